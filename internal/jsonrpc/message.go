@@ -92,3 +92,23 @@ func blank(text []byte, c byte) {
 		text = text[i+1:]
 	}
 }
+
+// A Frame is what a transport carries at once: a [*Message] or a [Batch].
+type Frame interface {
+	Append(dst []byte) []byte
+}
+
+// A Batch is the responses to a batch of requests.
+type Batch []*Message
+
+// Append appends b to dst, on one line.
+func (b Batch) Append(dst []byte) []byte {
+	dst = append(dst, '[')
+	for i, m := range b {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = m.Append(dst)
+	}
+	return append(dst, ']')
+}

@@ -1,0 +1,168 @@
+package adapter
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+
+	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/revision"
+	"github.com/kedge-mcp/kedge/mcp"
+)
+
+// render makes a result valid for a handshake-era client. It looks inside a
+// member only where the revision might lack something in it.
+func (e *Endpoint) render(req *mcp.Request, result mcp.Object) (mcp.Object, error) {
+	result = result.Without("resultType", "ttlMs", "cacheScope")
+	client := &req.Client
+	old := !revision.Revision(client.Revision).HasResourceLinks()
+	switch req.Method {
+	case mcp.MethodListTools:
+		return e.renderTools(result)
+	case mcp.MethodCallTool:
+		result = renderStructured(client, result)
+		if old && mayBeNew(result.Get("content")) {
+			return rewriteEach(result, "content", func(block mcp.Object) mcp.Object { return renderBlock(client, block) })
+		}
+	case mcp.MethodGetPrompt:
+		if old && mayBeNew(result.Get("messages")) {
+			return rewriteEach(result, "messages", func(m mcp.Object) mcp.Object {
+				return m.With("content", renderBlock(client, m.Object("content")).JSON())
+			})
+		}
+	}
+	return result, nil
+}
+
+// mayBeNew rules out, without parsing it, content that every revision has.
+func mayBeNew(content []byte) bool {
+	return bytes.Contains(content, []byte(`"`+mcp.ContentAudio+`"`)) || bytes.Contains(content, []byte(`"`+mcp.ContentLink+`"`))
+}
+
+// A listKey names an encoded list by where it lies in memory. Results are never
+// changed in place, so a Handler that keeps its list has it rendered once.
+type listKey struct {
+	start *byte
+	size  int
+}
+
+// renderTools drops output schemas that do not describe an object.
+func (e *Endpoint) renderTools(result mcp.Object) (mcp.Object, error) {
+	tools := result.Get("tools")
+	if len(tools) == 0 {
+		return result, nil
+	}
+	key := listKey{&tools[0], len(tools)}
+	if rendered, ok := e.lists.Get(key); ok {
+		return result.With("tools", rendered), nil
+	}
+	result, err := rewriteEach(result, "tools", func(tool mcp.Object) mcp.Object {
+		if tool.Object("outputSchema").Text("type") != "object" {
+			return tool.Without("outputSchema")
+		}
+		return tool
+	})
+	if err == nil {
+		e.lists.Put(key, result.Get("tools"))
+	}
+	return result, err
+}
+
+// renderStructured makes sure that a structured result reaches a client that
+// takes only objects, or none, as text.
+func renderStructured(client *mcp.Client, result mcp.Object) mcp.Object {
+	structured := result.Get("structuredContent")
+	isObject := bytes.HasPrefix(structured, []byte("{"))
+	if !isObject {
+		result = result.Without("structuredContent")
+	}
+	if structured == nil || isObject && revision.Revision(client.Revision).HasStructuredContent() {
+		return result
+	}
+	if bytes.IndexByte(result.Get("content"), '{') < 0 { // no blocks
+		result = result.With("content", jsonx.Array([]json.RawMessage{textBlock(string(structured)).JSON()}))
+	}
+	return result
+}
+
+// copilotStudio is the name by which that host introduces itself. It asks for a
+// revision without resource links, yet reaches resources by no other means.
+const copilotStudio = "mcs"
+
+func renderBlock(client *mcp.Client, block mcp.Object) mcp.Object {
+	switch rev := revision.Revision(client.Revision); block.Text("type") {
+	case mcp.ContentAudio:
+		if !rev.HasAudio() {
+			return textBlock(fmt.Sprintf("[%s audio, which this client cannot receive]", block.Text("mimeType")))
+		}
+	case mcp.ContentLink:
+		if !rev.HasResourceLinks() && client.Info.Name != copilotStudio {
+			return textBlock(fmt.Sprintf("Resource %q: %s", block.Text("name"), block.Text("uri")))
+		}
+	}
+	return block
+}
+
+func textBlock(text string) mcp.Object {
+	return mcp.Object{{Name: "type", Value: jsonx.Quote(mcp.ContentText)}, {Name: "text", Value: jsonx.Quote(text)}}
+}
+
+// renderQuestion returns q's parameters in the form that the client's revision has.
+func renderQuestion(client *mcp.Client, q mcp.InputRequest) (mcp.Object, error) {
+	rich := revision.Revision(client.Revision).HasRichQuestions()
+	switch {
+	case q.Method == mcp.MethodElicit && q.Params.Text("mode") == "url" && q.Params.Get("elicitationId") == nil:
+		return q.Params.With("elicitationId", jsonx.Quote(rand.Text())), nil
+	case q.Method == mcp.MethodElicit && !rich:
+		for _, field := range q.Params.Object("requestedSchema").Object("properties") {
+			if schema, _ := mcp.ParseObject(field.Value); schema.Text("type") == "array" {
+				return nil, fmt.Errorf("revision %s has no multiple choice, as the field %q needs", client.Revision, field.Name)
+			}
+		}
+		return q.Params.Without("mode"), nil
+	case q.Method == mcp.MethodSample && !rich:
+		return renderSampling(client, q.Params)
+	}
+	return q.Params, nil
+}
+
+// renderSampling gives each block a message of its own.
+func renderSampling(client *mcp.Client, params mcp.Object) (mcp.Object, error) {
+	var messages []struct {
+		Role    json.RawMessage `json:"role"`
+		Content json.RawMessage `json:"content"`
+	}
+	if err := jsonx.Unmarshal(params.Get("messages"), &messages); err != nil {
+		return nil, err
+	}
+	var single []json.RawMessage
+	for _, m := range messages {
+		blocks, err := jsonx.Elements(m.Content)
+		if err != nil {
+			blocks = []json.RawMessage{m.Content}
+		}
+		for _, raw := range blocks {
+			block, err := mcp.ParseObject(raw)
+			if err != nil {
+				return nil, err
+			}
+			single = append(single, mcp.Object{{Name: "role", Value: m.Role}, {Name: "content", Value: renderBlock(client, block).JSON()}}.JSON())
+		}
+	}
+	return params.With("messages", jsonx.Array(single)), nil
+}
+
+// rewriteEach passes each object in the named array through rewrite.
+func rewriteEach(o mcp.Object, name string, rewrite func(mcp.Object) mcp.Object) (mcp.Object, error) {
+	elements, err := jsonx.Elements(o.Get(name))
+	if err != nil {
+		return nil, fmt.Errorf("the server's %s are not valid: %w", name, err)
+	}
+	for i, raw := range elements {
+		if element, err := mcp.ParseObject(raw); err == nil {
+			elements[i] = rewrite(element).JSON()
+		}
+	}
+	return o.With(name, jsonx.Array(elements)), nil
+}

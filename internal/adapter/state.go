@@ -1,0 +1,107 @@
+package adapter
+
+import (
+	"cmp"
+	"crypto/rand"
+	"time"
+
+	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/mcp"
+)
+
+const (
+	// maxRounds bounds how often one request may come back with questions.
+	maxRounds = 16
+	// answerTime is how long the user has to answer.
+	answerTime = 15 * time.Minute
+	// answerTimeUnspent takes its place where no store can record that a state
+	// was used, since it is then all that bounds a replay.
+	answerTimeUnspent = 2 * time.Minute
+)
+
+// requestState is what a stateless-era client carries between rounds, sealed.
+type requestState struct {
+	Nonce   string `json:"n"`
+	Expires int64  `json:"e"`
+	Rounds  int    `json:"r"`
+	// State is the Handler's own.
+	State string `json:"s"`
+}
+
+// questionsIn decodes a result that needs input, and checks that the client may
+// be asked for it.
+func (c *Call) questionsIn(result mcp.Object, rounds int) (in mcp.InputRequired, err error) {
+	switch c.req.Method {
+	case mcp.MethodCallTool, mcp.MethodGetPrompt, mcp.MethodReadResource:
+	default:
+		return in, mcp.Errorf(mcp.CodeInternal, "the server asked for input during %s, which the protocol does not allow", c.req.Method)
+	}
+	if rounds > maxRounds {
+		return in, mcp.Errorf(mcp.CodeInternal, "the request still had questions after %d rounds", maxRounds)
+	}
+	if err := result.Decode(&in); err != nil {
+		return in, mcp.Errorf(mcp.CodeInternal, "the server's questions are not valid: %v", err)
+	}
+	for _, q := range in.Requests {
+		if err := c.req.Client.Capabilities.Check(q); err != nil {
+			return in, err
+		}
+	}
+	return in, nil
+}
+
+// stateBindings tie a state to its caller and to the request that it continues.
+func (c *Call) stateBindings() []string {
+	arguments := c.req.Params.Get("arguments")
+	if arguments == nil {
+		arguments = []byte("{}")
+	}
+	return []string{"request state 1", c.req.Caller.Identity(), c.req.Method, c.req.Target(), string(jsonx.Canonical(arguments))}
+}
+
+func (c *Call) sealState(result mcp.Object, rounds int) (mcp.Object, error) {
+	in, err := c.questionsIn(result, rounds)
+	if err != nil || in.State == "" {
+		return result, err
+	}
+	node, life := c.endpoint.node, answerTime
+	if !node.HasStore() {
+		life = answerTimeUnspent
+	}
+	data, err := jsonx.Marshal(requestState{Nonce: rand.Text(), Expires: time.Now().Add(life).Unix(), Rounds: rounds, State: in.State})
+	if err != nil {
+		return nil, err
+	}
+	token, err := node.Seal(data, c.stateBindings()...)
+	return result.With("requestState", jsonx.Quote(token)), err
+}
+
+// openState gives the Handler its own state back, once, and returns how many
+// rounds have gone before.
+func (c *Call) openState() (int, error) {
+	if c.req.Params.Get("requestState") == nil {
+		return 0, nil
+	}
+	node := c.endpoint.node
+	data, err := node.Open(c.ctx, c.req.Params.Text("requestState"), c.stateBindings()...)
+	var state requestState
+	if err != nil || data == nil || jsonx.Unmarshal(data, &state) != nil {
+		return 0, cmp.Or(err, badState("was not issued for this caller and these arguments"))
+	}
+	left := time.Until(time.Unix(state.Expires, 0))
+	if left <= 0 {
+		return 0, badState("has expired")
+	}
+	if node.HasStore() {
+		const clockSkew = 5 * time.Minute
+		if fresh, err := node.Swap(c.ctx, "spent/"+state.Nonce, nil, []byte("1"), left+clockSkew); !fresh {
+			return 0, cmp.Or(err, badState("has been used already, and the request may have had its effect"))
+		}
+	}
+	c.req.Params = c.req.Params.With("requestState", jsonx.Quote(state.State))
+	return state.Rounds, nil
+}
+
+func badState(problem string) error {
+	return mcp.Errorf(mcp.CodeInvalidParams, "requestState %s; to start again, send the request without it", problem)
+}

@@ -1,0 +1,223 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/kedge-mcp/kedge/internal/jsonx"
+)
+
+const (
+	messageVersion = 1
+	// ackTimeout bounds the wait for other replicas to act on a message.
+	ackTimeout = time.Second
+	// settleTime is how long after joining we may not yet know every replica.
+	settleTime = 500 * time.Millisecond
+)
+
+// ErrUnsure means that a message was sent, but not every replica has answered.
+var ErrUnsure = fmt.Errorf("a replica did not answer: %w", ErrUnavailable)
+
+// A Topic carries messages of one type to every replica.
+type Topic[T any] struct {
+	node   *Node
+	name   string
+	handle func(T) int
+}
+
+// NewTopic has handle called for each message on the named topic, from any
+// replica and possibly concurrently. It returns how many things the message
+// found there, for [Topic.Count].
+func NewTopic[T any](n *Node, name string, handle func(T) int) *Topic[T] {
+	n.bus.mu.Lock()
+	defer n.bus.mu.Unlock()
+	if n.bus.handlers == nil {
+		n.bus.handlers = map[string][]func([]byte) int{}
+	}
+	n.bus.handlers[name] = append(n.bus.handlers[name], func(data []byte) int {
+		var v T
+		if jsonx.Unmarshal(data, &v) != nil {
+			return 0
+		}
+		return handle(v)
+	})
+	return &Topic[T]{n, name, handle}
+}
+
+// Tell delivers v here and to the other replicas, and waits briefly until they
+// have acted on it. A client's next request thus sees the effect wherever it lands.
+func (t *Topic[T]) Tell(ctx context.Context, v T) error {
+	if _, err := t.Count(ctx, v); !errors.Is(err, ErrUnsure) {
+		return err
+	}
+	return nil
+}
+
+// Count is Tell that adds up what the replicas found. With an error the count
+// may be too low.
+func (t *Topic[T]) Count(ctx context.Context, v T) (int, error) {
+	here := t.handle(v)
+	elsewhere, err := t.countElsewhere(ctx, v)
+	return here + elsewhere, err
+}
+
+// Find is for a message that concerns one replica at most. It reports whether
+// one took it, and fails if that is not known.
+func (t *Topic[T]) Find(ctx context.Context, v T) (bool, error) {
+	if t.handle(v) > 0 {
+		return true, nil
+	}
+	found, err := t.countElsewhere(ctx, v)
+	if found > 0 {
+		return true, nil
+	}
+	return false, err
+}
+
+func (t *Topic[T]) countElsewhere(ctx context.Context, v T) (int, error) {
+	if !t.node.shared {
+		return 0, nil
+	}
+	data, err := jsonx.Marshal(v)
+	if err != nil {
+		return 0, err
+	}
+	return t.node.broadcast(ctx, t.name, data)
+}
+
+// OnResync has f called whenever messages may have been missed, or the store
+// has been emptied. F must not block.
+func (n *Node) OnResync(f func()) {
+	n.bus.mu.Lock()
+	defer n.bus.mu.Unlock()
+	n.bus.resyncs = append(n.bus.resyncs, f)
+}
+
+func (n *Node) resync() {
+	n.bus.mu.Lock()
+	resyncs := slices.Clone(n.bus.resyncs)
+	n.bus.mu.Unlock()
+	for _, f := range resyncs {
+		f()
+	}
+}
+
+// A message is what replicas publish.
+type message struct {
+	Version int             `json:"v"`
+	From    string          `json:"from"`
+	Topic   string          `json:"topic"`
+	Round   uint64          `json:"round,omitempty"`
+	Data    json.RawMessage `json:"data,omitempty"`
+	// To and Found are set in an acknowledgement.
+	To    string `json:"to,omitempty"`
+	Found int    `json:"found,omitempty"`
+}
+
+type bus struct {
+	mu        sync.Mutex
+	handlers  map[string][]func([]byte) int
+	resyncs   []func()
+	joined    time.Time
+	peers     map[string]time.Time // when each was last heard
+	rounds    map[uint64]*round
+	lastRound uint64
+}
+
+// A round is a message of ours that awaits acknowledgements.
+type round struct {
+	waiting map[string]bool
+	found   int
+	done    chan struct{}
+}
+
+func (r *round) acknowledge(peer string, found int) {
+	r.found += found
+	if r.waiting[peer] {
+		if delete(r.waiting, peer); len(r.waiting) == 0 {
+			close(r.done)
+		}
+	}
+}
+
+func (n *Node) broadcast(ctx context.Context, topic string, data []byte) (int, error) {
+	if err := n.Ready(); err != nil {
+		return 0, err
+	}
+	b := &n.bus
+	r := &round{waiting: map[string]bool{}, done: make(chan struct{})}
+	b.mu.Lock()
+	for id := range b.peers {
+		r.waiting[id] = true
+	}
+	b.lastRound++
+	number, alone, settled := b.lastRound, len(b.peers) == 0, time.Since(b.joined) >= settleTime
+	b.rounds[number] = r
+	b.mu.Unlock()
+
+	err := n.publish(ctx, message{Topic: topic, Round: number, Data: data})
+	if err == nil && !alone {
+		select {
+		case <-r.done:
+		case <-ctx.Done():
+		case <-time.After(ackTimeout):
+		}
+	}
+
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	delete(b.rounds, number)
+	if err == nil && (len(r.waiting) > 0 || !settled) {
+		err = ErrUnsure
+	}
+	return r.found, err
+}
+
+func (n *Node) receive(data []byte) {
+	var m message
+	if jsonx.Unmarshal(data, &m) != nil || m.Version != messageVersion || m.From == n.id {
+		return
+	}
+	b := &n.bus
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.peers[m.From] = time.Now()
+	switch m.Topic {
+	case topicBeat:
+	case topicHello:
+		n.Go(func(ctx context.Context) { _ = n.publish(ctx, message{Topic: topicBeat}) }) // the next beat makes up for a failure
+	case topicBye:
+		delete(b.peers, m.From)
+		for _, r := range b.rounds {
+			r.acknowledge(m.From, 0)
+		}
+	case topicAck:
+		if r := b.rounds[m.Round]; r != nil && m.To == n.id {
+			r.acknowledge(m.From, m.Found)
+		}
+	default:
+		handlers := b.handlers[m.Topic]
+		n.Go(func(ctx context.Context) {
+			ack := message{Topic: topicAck, To: m.From, Round: m.Round}
+			for _, handle := range handlers {
+				ack.Found += handle(m.Data)
+			}
+			_ = n.publish(ctx, ack) // the sender's wait is bounded
+		})
+	}
+}
+
+func (n *Node) publish(ctx context.Context, m message) error {
+	return n.use(ctx, func(ctx context.Context) error { return n.store.Publish(ctx, n.encode(m)) })
+}
+
+func (n *Node) encode(m message) []byte {
+	m.Version, m.From = messageVersion, n.id
+	data, _ := jsonx.Marshal(m) // Data, the one field that could fail, was just encoded
+	return data
+}

@@ -1,0 +1,104 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"math"
+	"slices"
+	"sync"
+	"time"
+)
+
+// maxHolders bounds the sessions with subscriptions or data on one replica.
+const maxHolders = 100_000
+
+// holders are the sessions that this replica has seen holding something. One
+// timer watches them all, so an idle session costs no goroutine.
+type holders struct {
+	mu       sync.Mutex
+	sessions map[string]*Session
+	armed    bool
+}
+
+func (h *holders) full() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return len(h.sessions) >= maxHolders
+}
+
+func (h *holders) remove(id string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.sessions, id)
+}
+
+// slack is how stale a record's time of last use may grow. It spares the store
+// a write for every call.
+func (m *Manager) slack() time.Duration {
+	if m.lifetime.Idle == 0 {
+		return math.MaxInt64
+	}
+	return m.lifetime.Idle / 30
+}
+
+// lapsed reports whether a session with the given record has run out of time.
+func (m *Manager) lapsed(s *Session, r *record) bool {
+	idle := m.lifetime.Idle > 0 && r.holds() && time.Since(r.seen()) > m.lifetime.Idle+m.slack()
+	return s.expired() || idle && !m.observer.Busy(s.id)
+}
+
+func (m *Manager) watch(s *Session) {
+	if m.lifetime.Idle == 0 {
+		return
+	}
+	h := &m.holders
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.sessions == nil {
+		h.sessions = map[string]*Session{}
+	}
+	h.sessions[s.id] = s
+	m.arm()
+}
+
+// arm schedules the next sweep. The caller holds the lock.
+func (m *Manager) arm() {
+	if h := &m.holders; !h.armed && len(h.sessions) > 0 {
+		h.armed = true
+		time.AfterFunc(m.slack(), func() { m.node.Go(m.sweep) })
+	}
+}
+
+func (m *Manager) sweep(ctx context.Context) {
+	h := &m.holders
+	h.mu.Lock()
+	sessions := slices.Collect(maps.Values(h.sessions))
+	h.mu.Unlock()
+	for _, s := range sessions {
+		m.review(ctx, s)
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.armed = false
+	m.arm()
+}
+
+var errInUse = errors.New("in use elsewhere")
+
+// review keeps a busy session alive and ends one that has lapsed. If the store
+// fails, the next sweep tries again.
+func (m *Manager) review(ctx context.Context, s *Session) {
+	switch r := s.record.Load(); {
+	case !r.holds():
+		m.holders.remove(s.id)
+	case m.observer.Busy(s.id):
+		_ = s.touch(ctx)
+	case m.lapsed(s, r):
+		// Write ends it if the stored record agrees. If not, the replica that
+		// has seen it since is watching it.
+		if _, err := s.write(ctx, func(*record) error { return errInUse }); errors.Is(err, errInUse) {
+			m.holders.remove(s.id)
+		}
+	}
+}
