@@ -94,8 +94,8 @@ func (e *Endpoint) Session(ctx context.Context, p *Peer) (*session.Session, erro
 // to another replica. Calls go on.
 func (e *Endpoint) Drain() { e.drain() }
 
-// Draining ends when Drain is called.
-func (e *Endpoint) Draining() context.Context { return e.draining }
+// Draining reports whether Drain has been called.
+func (e *Endpoint) Draining() bool { return e.draining.Err() != nil }
 
 // Shutdown drains, waits for open calls until ctx ends, cancels the rest, and
 // leaves the group.

@@ -178,7 +178,7 @@ func (c *Call) listen() (mcp.Object, error) {
 	if c.peer.Out == nil {
 		return nil, malformed(mcp.CodeInvalidRequest, "%s answers with a stream; accept text/event-stream", mcp.MethodListen)
 	}
-	ctx, stop, err := c.endpoint.whileWanted(c.ctx, c.peer)
+	ctx, stop, err := c.endpoint.WhileWanted(c.ctx, c.peer)
 	if err != nil {
 		return nil, err
 	}
@@ -189,9 +189,9 @@ func (c *Call) listen() (mcp.Object, error) {
 	return c.tagged(completed(mcp.MethodListen, nil)), nil
 }
 
-// whileWanted bounds something that waits for changes: it ends when the replica
+// WhileWanted bounds something that waits for changes: it ends when the replica
 // drains, the peer stops talking, or the caller's credentials lapse.
-func (e *Endpoint) whileWanted(ctx context.Context, p *Peer) (context.Context, context.CancelCauseFunc, error) {
+func (e *Endpoint) WhileWanted(ctx context.Context, p *Peer) (context.Context, context.CancelCauseFunc, error) {
 	over := e.draining
 	if p.conn != nil {
 		over = p.conn.hearing

@@ -41,7 +41,7 @@ func (e *Endpoint) OpenStream(ctx context.Context, p *Peer, continued bool) (*St
 		return nil, err
 	}
 	s := &Stream{endpoint: e, peer: p, session: sess, id: rand.Text()}
-	if s.ctx, s.end, err = e.whileWanted(ctx, p); err != nil {
+	if s.ctx, s.end, err = e.WhileWanted(ctx, p); err != nil {
 		return nil, err
 	}
 	if err = e.streams.add(s); err == nil {

@@ -79,6 +79,15 @@ func (t *Topic[T]) Find(ctx context.Context, v T) (bool, error) {
 	return false, err
 }
 
+// Send delivers v to the other replicas only, and does not wait for them.
+func (t *Topic[T]) Send(ctx context.Context, v T) error {
+	data, err := jsonx.Marshal(v)
+	if err != nil {
+		return err
+	}
+	return t.node.publish(ctx, message{Topic: t.name, Data: data})
+}
+
 func (t *Topic[T]) countElsewhere(ctx context.Context, v T) (int, error) {
 	if !t.node.shared {
 		return 0, nil
@@ -207,7 +216,9 @@ func (n *Node) receive(data []byte) {
 			for _, handle := range handlers {
 				ack.Found += handle(m.Data)
 			}
-			_ = n.publish(ctx, ack) // the sender's wait is bounded
+			if m.Round != 0 {
+				_ = n.publish(ctx, ack) // the sender's wait is bounded
+			}
 		})
 	}
 }

@@ -1,0 +1,202 @@
+package httpserver
+
+import (
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/kedge-mcp/kedge/internal/adapter"
+	"github.com/kedge-mcp/kedge/internal/jsonrpc"
+	"github.com/kedge-mcp/kedge/internal/revision"
+	"github.com/kedge-mcp/kedge/internal/session"
+	"github.com/kedge-mcp/kedge/internal/sse"
+)
+
+const (
+	keepAliveEvery = 15 * time.Second
+	// reconnectAfter is how soon a client should continue a broken stream.
+	reconnectAfter = 500 * time.Millisecond
+)
+
+var errClosed = errors.New("the HTTP response has ended")
+
+// An exchange is one HTTP request and its response. The response is plain JSON
+// unless something must be sent ahead of it; then it becomes an event stream.
+type exchange struct {
+	*Handler
+	w    http.ResponseWriter
+	r    *http.Request
+	peer adapter.Peer
+
+	acceptsJSON, acceptsSSE bool
+	stateless               bool
+	// With a session and a request's id, a stream can be resumed.
+	session   *session.Session
+	requestID json.RawMessage
+	// position is the event id that the stream opens with, if it has no recording.
+	position string
+
+	mu        sync.Mutex
+	streaming bool
+	recording *recording
+	keepAlive *time.Timer
+	err       error // sticks
+}
+
+// Send implements [adapter.Outlet].
+func (x *exchange) Send(f jsonrpc.Frame) error { return x.send(f, false) }
+
+// respond ends the exchange with f.
+func (x *exchange) respond(status int, f jsonrpc.Frame) {
+	if x.streaming || status == http.StatusOK && !x.acceptsJSON {
+		_ = x.send(f, true) // nothing more can be done for a client that has gone
+		return
+	}
+	buffer := getBuffer()
+	defer putBuffer(buffer)
+	*buffer = f.Append(*buffer)
+	h := x.w.Header()
+	h["Content-Type"] = jsonTypeValue
+	if size := len(*buffer); size > 1024 { // net/http sizes a small body itself, and its write cannot block
+		h["Content-Length"] = []string{strconv.Itoa(size)}
+		_ = http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(writeTimeout + time.Duration(size>>20)*10*time.Second))
+	}
+	x.w.WriteHeader(status)
+	_, _ = x.w.Write(*buffer)
+}
+
+var jsonTypeValue = []string{jsonType}
+
+// silence ends the exchange of a cancelled request, which gets no response.
+func (x *exchange) silence() {
+	if !x.acceptsSSE {
+		x.w.WriteHeader(http.StatusNoContent)
+		return
+	}
+	x.session = nil // there will be nothing to come back for
+	x.begin()
+	if x.recording != nil {
+		x.recording.add(nil, true)
+	}
+}
+
+// begin makes the response a stream.
+func (x *exchange) begin() {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.beginLocked()
+}
+
+func (x *exchange) beginLocked() {
+	if x.streaming || x.err != nil {
+		return
+	}
+	x.streaming = true
+	if x.err = x.r.Context().Err(); x.err != nil {
+		return
+	}
+	h := x.w.Header()
+	h.Set("Content-Type", sse.MediaType)
+	h.Set("Cache-Control", "no-cache, no-transform")
+	h.Set("X-Accel-Buffering", "no")
+	opening := sse.Event{ID: x.position, Retry: reconnectAfter}
+	if x.session != nil {
+		if x.recording = x.journal.record(x.session.ID(), x.requestID); x.recording != nil {
+			opening.ID = x.recording.position()
+		}
+		if revision.Revision(x.session.Client.Revision).HasPrimingEvents() {
+			opening.Data = []byte{}
+		}
+	}
+	first := []byte(sse.Comment)
+	if opening.ID != "" {
+		first = opening.Append(first)
+	}
+	x.write(first)
+	x.keepAlive = time.AfterFunc(keepAliveEvery, x.comment)
+}
+
+func (x *exchange) comment() {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.write([]byte(sse.Comment)); x.err == nil {
+		x.keepAlive.Reset(keepAliveEvery)
+	}
+}
+
+func (x *exchange) send(f jsonrpc.Frame, last bool) error {
+	data := getBuffer()
+	defer putBuffer(data)
+	*data = f.Append(*data)
+
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.beginLocked()
+	event := sse.Event{ID: x.position, Name: "message", Data: *data}
+	if m, _ := f.(*jsonrpc.Message); x.recording != nil && (last || m.IsRequest() || x.recording.hasRoom()) {
+		if event.ID = x.recording.add(*data, last); event.ID != "" {
+			x.writeEvent(event)
+			return nil // a client that missed it can come back for it
+		}
+	}
+	x.writeEvent(event)
+	return x.err
+}
+
+// emit sends an event that is complete already.
+func (x *exchange) emit(event sse.Event) error {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.beginLocked()
+	x.writeEvent(event)
+	return x.err
+}
+
+func (x *exchange) writeEvent(event sse.Event) {
+	buffer := getBuffer()
+	defer putBuffer(buffer)
+	*buffer = event.Append(*buffer)
+	x.write(*buffer)
+}
+
+func (x *exchange) write(data []byte) {
+	if x.err != nil {
+		return
+	}
+	control := http.NewResponseController(x.w)
+	_ = control.SetWriteDeadline(time.Now().Add(writeTimeout)) // not every writer has one
+	if _, x.err = x.w.Write(data); x.err != nil {
+		return
+	}
+	if x.err = control.Flush(); errors.Is(x.err, http.ErrNotSupported) {
+		x.node.Log.Warn("events are held back: HTTP middleware wraps the ResponseWriter without an Unwrap method")
+		x.err = nil
+	}
+}
+
+// close keeps anything from writing once ServeHTTP has returned.
+func (x *exchange) close() {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.err = errClosed
+	if x.keepAlive != nil {
+		x.keepAlive.Stop()
+	}
+	if x.recording != nil {
+		x.recording.close()
+	}
+}
+
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+func getBuffer() *[]byte { return buffers.Get().(*[]byte) }
+
+func putBuffer(b *[]byte) {
+	if cap(*b) <= 2<<20 { // one huge reply should not stay in memory
+		*b = (*b)[:0]
+		buffers.Put(b)
+	}
+}

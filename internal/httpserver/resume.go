@@ -1,0 +1,208 @@
+package httpserver
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/kedge-mcp/kedge/internal/cluster"
+	"github.com/kedge-mcp/kedge/internal/jsonrpc"
+	"github.com/kedge-mcp/kedge/internal/sse"
+	"github.com/kedge-mcp/kedge/mcp"
+)
+
+const (
+	// replayAge is how long a recorded event can be fetched again.
+	replayAge = 5 * time.Minute
+	// streamBudget bounds the notifications recorded for one request, and
+	// replicaBudget all that a replica records within replayAge.
+	streamBudget, replicaBudget = 1 << 20, 128 << 20
+	// eventOverhead is roughly what a store spends on an event besides its data.
+	eventOverhead = 200
+	// A resumed stream looks for new events this often, and at every tenth look
+	// asks whether the request is still running.
+	pollEvery = 100 * time.Millisecond
+
+	// changesID is the id of every event on a session's stream of changes. They
+	// say only that something is stale, so saying it again replaces a replay.
+	changesID = "changes"
+)
+
+// A journal records the streams of handshake-era requests in the store, so that
+// a client can continue one on any replica.
+//
+// An event's id is STREAM.NUMBER.REQUEST, the last being the request's id in
+// base64. Its key is event/1/SESSION/STREAM/NUMBER, with "end" for the response.
+type journal struct {
+	node    *cluster.Node
+	running *cluster.Topic[string]
+
+	mu     sync.Mutex
+	open   map[string]bool // by key prefix
+	spent  int
+	window time.Time
+}
+
+func (j *journal) join(node *cluster.Node) {
+	j.node, j.open = node, map[string]bool{}
+	j.running = cluster.NewTopic(node, "running", func(prefix string) int {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		if j.open[prefix] {
+			return 1
+		}
+		return 0
+	})
+}
+
+// spend takes size from the replica's budget, if it has that much.
+func (j *journal) spend(size int) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if time.Since(j.window) > replayAge {
+		j.window, j.spent = time.Now(), 0
+	}
+	if j.spent+size > replicaBudget {
+		return false
+	}
+	j.spent += size
+	return true
+}
+
+// A cursor is a place in a recorded stream.
+type cursor struct {
+	session, stream string
+	number          int
+	request         json.RawMessage
+}
+
+func (c *cursor) position() string {
+	return c.stream + "." + strconv.Itoa(c.number) + "." + base64.RawURLEncoding.EncodeToString(c.request)
+}
+
+func parseCursor(session, id string) (*cursor, bool) {
+	parts := strings.Split(id, ".")
+	if len(parts) != 3 || len(id) > 300 || strings.Contains(parts[0], "/") {
+		return nil, false
+	}
+	number, err := strconv.Atoi(parts[1])
+	request, _ := base64.RawURLEncoding.DecodeString(parts[2])
+	return &cursor{session, parts[0], number, request}, err == nil && jsonrpc.IsID(request) && json.Valid(request)
+}
+
+func (c *cursor) prefix() string  { return "event/1/" + c.session + "/" + c.stream + "/" }
+func (c *cursor) nextKey() string { return c.prefix() + strconv.Itoa(c.number+1) }
+func (c *cursor) endKey() string  { return c.prefix() + "end" }
+
+// noResponse is recorded as the end of a cancelled request.
+const noResponse = "-"
+
+// A recording is the writing end of one stream.
+type recording struct {
+	cursor
+	journal *journal
+	size    int
+}
+
+// record returns nil where a stream cannot be recorded.
+func (j *journal) record(session string, request json.RawMessage) *recording {
+	if !j.node.HasStore() || len(request) > 128 {
+		return nil
+	}
+	r := &recording{cursor: cursor{session: session, stream: rand.Text(), request: request}, journal: j}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.open[r.prefix()] = true
+	return r
+}
+
+func (r *recording) hasRoom() bool { return r.size < streamBudget }
+
+// add records an event and returns its id, or "" if it could not.
+func (r *recording) add(data []byte, last bool) string {
+	key, value := r.nextKey(), []byte(noResponse)
+	if last {
+		key = r.endKey()
+	}
+	if data != nil {
+		value = append([]byte(nil), data...)
+	}
+	if !r.journal.spend(len(value) + eventOverhead) {
+		return ""
+	}
+	r.size += len(value) + eventOverhead
+	if ok, _ := r.journal.node.Swap(context.Background(), key, nil, value, replayAge); !ok {
+		r.size = streamBudget // spare later notifications the wait
+		return ""
+	}
+	r.number++
+	return r.position()
+}
+
+func (r *recording) close() {
+	r.journal.mu.Lock()
+	defer r.journal.mu.Unlock()
+	delete(r.journal.open, r.prefix())
+}
+
+// resume sends what follows the event with the given id, as it is recorded.
+func (x *exchange) resume(id string) error {
+	s, err := x.endpoint.Session(x.r.Context(), &x.peer)
+	if err != nil {
+		return err
+	}
+	at, ok := parseCursor(s.ID(), id)
+	if !ok || !x.node.HasStore() {
+		return refuse(http.StatusBadRequest, "Last-Event-ID is not the id of an event from this server")
+	}
+	ctx, stop, err := x.endpoint.WhileWanted(x.r.Context(), &x.peer)
+	if err != nil {
+		return err
+	}
+	defer stop(nil)
+	x.position = id
+	x.begin()
+	for look := 0; ; look++ {
+		running := true
+		if look%10 == 0 { // asked first, since a request records its end before it stops
+			running, err = x.journal.running.Find(ctx, at.prefix())
+			running = running || errors.Is(err, cluster.ErrUnavailable)
+		}
+		if ended, err := x.replay(ctx, at); ended || err != nil {
+			return nil //nolint:nilerr // the stream has begun; ending it tells the client to come back
+		}
+		if !running {
+			lost := mcp.Errorf(mcp.CodeInternal, "the response is lost: the replica that ran this request stopped, or more than %v have passed; it may have had its effect", replayAge)
+			x.respond(http.StatusOK, jsonrpc.Response(at.request, nil, lost))
+			return nil
+		}
+		if !cluster.Sleep(ctx, pollEvery) {
+			return nil
+		}
+	}
+}
+
+// replay sends the events recorded so far, and reports whether the response was among them.
+func (x *exchange) replay(ctx context.Context, at *cursor) (ended bool, err error) {
+	end, err := x.node.Get(ctx, at.endKey()) // read first, so that nothing before it is skipped
+	for err == nil {
+		var data []byte
+		if data, err = x.node.Get(ctx, at.nextKey()); data == nil {
+			break
+		}
+		at.number++
+		err = x.emit(sse.Event{ID: at.position(), Name: "message", Data: data})
+	}
+	if err == nil && end != nil && string(end) != noResponse {
+		at.number++
+		err = x.emit(sse.Event{ID: at.position(), Name: "message", Data: end})
+	}
+	return end != nil, err
+}

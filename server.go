@@ -1,0 +1,174 @@
+// Package kedge serves the Model Context Protocol.
+//
+// A [Server] is built from typed Go functions with [AddTool], [AddResource],
+// [AddTemplate] and [AddPrompt]. [NewHTTPHandler] and [ServeStdio] put it, or any
+// other [mcp.Handler], in front of clients of every revision. Within a function,
+// [Ask], [Sample], [Roots], [Progress] and [Log] talk to the client.
+package kedge
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/mcp"
+)
+
+// ServerOptions configure a [Server]. The zero value is safe.
+type ServerOptions struct {
+	// Title is the server's name for people.
+	Title string
+	// Instructions tell the model what the server is for. Some hosts decide by
+	// them whether to ask the server at all.
+	Instructions string
+	Icons        []mcp.Icon
+
+	// Capabilities are offered on top of those that follow from what is
+	// registered. Set them for a kind of entry that is first added after
+	// clients have connected, and for extensions.
+	Capabilities mcp.ServerCapabilities
+
+	// Visible reports whether the sender of req may see an entry. One that it
+	// may not see does not exist for it, by any method. Nil shows everything.
+	Visible func(req *mcp.Request, entry Entry) bool
+
+	// PageSize bounds the entries in one page of a list. By default tools come
+	// in one page, since some hosts read no further, and the rest in pages of 1,000.
+	PageSize int
+	// ListTTL is how long a client may reuse a list without asking again.
+	ListTTL time.Duration
+}
+
+// A Server is an [mcp.Handler] that answers from registered functions. It is
+// safe for concurrent use, and entries may be added and removed while it
+// serves; clients that listen are told.
+//
+// The Add functions replace an entry of the same name. They panic if the entry
+// is not valid, as that is a mistake in the program.
+type Server struct {
+	opts ServerOptions
+	// meta introduces the server in every result outside a session.
+	meta    mcp.Member
+	changes changes
+
+	mu           sync.RWMutex
+	capabilities mcp.ServerCapabilities
+	tools        list[*tool]
+	prompts      list[*prompt]
+	resources    list[*resource]
+	templates    list[*template]
+	byPrefix     templateIndex
+	completers   map[completerKey]Completer
+	methods      map[string]mcp.HandlerFunc
+}
+
+// NewServer returns a Server with no entries. Opts may be nil.
+func NewServer(name, version string, opts *ServerOptions) *Server {
+	s := &Server{opts: *cmp.Or(opts, &ServerOptions{})}
+	s.changes.group = name
+	s.capabilities = s.opts.Capabilities
+	s.capabilities.Logging = &struct{}{} // any function may call Log
+	info := must(jsonx.Marshal(mcp.Implementation{Name: name, Version: version, Title: s.opts.Title, Icons: s.opts.Icons}))
+	s.meta = mcp.Member{Name: "_meta", Value: mcp.Object{{Name: mcp.MetaServerInfo, Value: info}}.JSON()}
+	return s
+}
+
+// Handle implements [mcp.Handler].
+func (s *Server) Handle(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
+	s.changes.share(ctx)
+	result, err := s.dispatch(ctx, req)
+	if err != nil || req.Session != nil || result.Get("_meta") != nil {
+		return result, err
+	}
+	return result.With(s.meta.Name, s.meta.Value), nil
+}
+
+func (s *Server) dispatch(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
+	s.mu.RLock()
+	served, custom := s.capabilities.Serves(req.Method), s.methods[req.Method]
+	s.mu.RUnlock()
+	switch {
+	case custom != nil:
+		return custom(ctx, req)
+	case !served:
+		return nil, mcp.MethodNotFound(req.Method)
+	}
+	switch req.Method {
+	case mcp.MethodCallTool:
+		return s.callTool(ctx, req)
+	case mcp.MethodReadResource:
+		return s.readResource(ctx, req)
+	case mcp.MethodGetPrompt:
+		return s.getPrompt(ctx, req)
+	case mcp.MethodListTools:
+		return page(s, &s.tools, req, "tools", s.opts.PageSize)
+	case mcp.MethodListResources:
+		return page(s, &s.resources, req, "resources", cmp.Or(s.opts.PageSize, defaultPageSize))
+	case mcp.MethodListTemplates:
+		return page(s, &s.templates, req, "resourceTemplates", cmp.Or(s.opts.PageSize, defaultPageSize))
+	case mcp.MethodListPrompts:
+		return page(s, &s.prompts, req, "prompts", cmp.Or(s.opts.PageSize, defaultPageSize))
+	case mcp.MethodComplete:
+		return s.complete(ctx, req)
+	case mcp.MethodListen:
+		return nil, s.listen(ctx, req)
+	case mcp.MethodDiscover:
+		return s.discover()
+	}
+	if mcp.IsNotification(req.Method) {
+		return nil, nil
+	}
+	return nil, mcp.MethodNotFound(req.Method)
+}
+
+func (s *Server) discover() (mcp.Object, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	catalog := fmt.Sprintf("%016x", s.tools.digest^s.prompts.digest^s.resources.digest^s.templates.digest)
+	return mcp.NewObject(mcp.Discovery{
+		Capabilities: s.capabilities,
+		Instructions: s.opts.Instructions,
+		Meta:         must(mcp.ParseObject(s.meta.Value)).With(mcp.MetaCatalog, jsonx.Quote(catalog)),
+	})
+}
+
+// AddMethod serves a method of your own or, if its name begins with
+// "notifications/", receives a notification. In is decoded from the parameters
+// and validated like a tool's arguments. Out must encode as a JSON object.
+func AddMethod[In, Out any](s *Server, method string, fn func(context.Context, In) (Out, error)) {
+	in := newInput[In](fmt.Sprintf("method %q", method), nil)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.methods == nil {
+		s.methods = map[string]mcp.HandlerFunc{}
+	}
+	s.methods[method] = func(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
+		params, err := in.decode(req.Params.JSON(), false)
+		if err != nil {
+			return nil, mcp.Errorf(mcp.CodeInvalidParams, "%s: %v", method, err)
+		}
+		out, err := fn(newCall(ctx, req), params)
+		if err != nil {
+			return nil, err
+		}
+		return mcp.NewObject(out)
+	}
+}
+
+// must is for encoding and decoding that cannot fail on the given value.
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(fmt.Errorf("kedge: %w", err))
+	}
+	return v
+}
+
+// check panics with a mistake in the registration of an entry.
+func check(entry string, err error) {
+	if err != nil {
+		panic(fmt.Errorf("kedge: %s: %w", entry, err))
+	}
+}

@@ -1,0 +1,203 @@
+package kedge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"reflect"
+	"regexp"
+
+	"github.com/kedge-mcp/kedge/internal/header"
+	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/schema"
+	"github.com/kedge-mcp/kedge/mcp"
+)
+
+type tool struct {
+	listing
+	headers []schema.HeaderParam
+	run     func(c *call, args []byte) (mcp.Object, error)
+}
+
+var toolName = regexp.MustCompile(`^[A-Za-z0-9_./-]{1,128}$`)
+
+// AddTool offers fn to the model.
+//
+// The input schema is made from In and its field tags, unless t brings one.
+// Arguments that do not fit it never reach fn.
+//
+// Out decides the form of the result:
+//   - a string is text;
+//   - [mcp.Content], or a slice of it, is those blocks;
+//   - [*mcp.ToolResult] gives full control, and [mcp.Object] is sent as it is;
+//   - anything else is structured content, with an output schema and a copy as text.
+//
+// An error from fn becomes a result that the model reads, so its text should
+// say what to do instead. Only a bare [*mcp.Error] fails the request itself.
+func AddTool[In, Out any](s *Server, t mcp.Tool, fn func(context.Context, In) (Out, error)) {
+	entry := Entry{KindTool, t.Name}
+	if !toolName.MatchString(t.Name) {
+		check(entry.label(), errors.New("a name has 1 to 128 letters, digits, dots, dashes or underscores"))
+	}
+	in := newInput[In](entry.label(), t.InputSchema)
+	if t.InputSchema = in.JSON(); must(mcp.ParseObject(t.InputSchema)).Text("type") != "object" {
+		check(entry.label(), errors.New(`an input schema must have "type":"object"`))
+	}
+	headers, err := schema.HeaderParams(t.InputSchema)
+	check(entry.label(), err)
+	encode, err := toolEncoder[Out](&t)
+	check(entry.label(), err)
+
+	added := &tool{newListing(entry, t), headers, func(c *call, args []byte) (mcp.Object, error) {
+		arg, err := in.decode(args, t.Annotations.ReadOnly)
+		if err != nil {
+			// The caller may know an older shape, so it is given today's.
+			return toolError(fmt.Sprintf("The arguments do not fit %s, which has not run: %v\nIts current input schema: %s", t.Name, err, t.InputSchema)), nil
+		}
+		out, err := fn(c, arg)
+		if result, asking := c.questions(err); asking {
+			return result, nil
+		}
+		if err == nil {
+			return encode(out)
+		}
+		if coded, ok := errors.AsType[*mcp.Error](c.failure(err)); ok {
+			return nil, coded
+		}
+		return toolError(err.Error()), nil
+	}}
+	s.edit(mcp.NotifyToolsChanged, func() bool {
+		s.capabilities.Tools = &mcp.ListCapability{ListChanged: true}
+		return s.tools.set(t.Name, added)
+	})
+}
+
+// RemoveTool withdraws the named tool, if there is one. Calls under way finish.
+func (s *Server) RemoveTool(name string) {
+	s.edit(mcp.NotifyToolsChanged, func() bool { return s.tools.set(name, nil) })
+}
+
+func (s *Server) callTool(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
+	name := req.Target()
+	t, ok := find(s, &s.tools, req, name)
+	if !ok {
+		return nil, unknown(s, &s.tools, req, KindTool, name)
+	}
+	args := req.Params.Get("arguments")
+	if req.Header != nil {
+		for _, p := range t.headers {
+			if err := checkHeader(req.Header, p, args); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return t.run(newCall(ctx, req), args)
+}
+
+// checkHeader holds a header to the argument that it mirrors.
+func checkHeader(h http.Header, p schema.HeaderParam, args []byte) error {
+	name := header.ParamPrefix + p.Header
+	values := h.Values(name)
+	want, present := p.Value(args)
+	switch {
+	case !present && len(values) == 0:
+		return nil
+	case !present:
+		return mcp.Errorf(mcp.CodeHeaderMismatch, "the header %s mirrors an argument that was not given; leave it out", name)
+	case len(values) == 1:
+		if text, ok := header.Decode(values[0]); ok && p.Matches(args, text) {
+			return nil
+		}
+	}
+	return mcp.Errorf(mcp.CodeHeaderMismatch, "send the header %s once, with the value %.200q", name, header.Encode(want))
+}
+
+func toolError(text string) mcp.Object {
+	return mcp.Object{textContent(text), {Name: "isError", Value: []byte("true")}}
+}
+
+// textContent is the content of most results, written without reflection.
+func textContent[S ~string | ~[]byte](text S) mcp.Member {
+	const before, after = `[{"type":"text","text":`, `}]`
+	content := make([]byte, 0, len(before)+len(text)+len(text)/4+16)
+	content = append(jsonx.AppendQuote(append(content, before...), text), after...)
+	return mcp.Member{Name: "content", Value: content}
+}
+
+// toolEncoder chooses how an Out becomes a result, and sets t's output schema.
+func toolEncoder[Out any](t *mcp.Tool) (func(Out) (mcp.Object, error), error) {
+	var output *schema.Schema
+	var err error
+	if t.OutputSchema != nil {
+		if output, err = schema.Compile(t.OutputSchema); err != nil {
+			return nil, err
+		}
+	}
+	if encode, ok := as[Out, mcp.Object](
+		func(r mcp.Object) (mcp.Object, error) { return r, nil },
+		func(r *mcp.ToolResult) (mcp.Object, error) { return encodeToolResult(r, output) },
+		func(r mcp.ToolResult) (mcp.Object, error) { return encodeToolResult(&r, output) },
+	); ok {
+		return encode, nil
+	}
+	if encode, ok := as[Out, mcp.Object](
+		func(text string) (mcp.Object, error) { return mcp.Object{textContent(text)}, nil },
+		func(c mcp.Content) (mcp.Object, error) {
+			return mcp.NewObject(mcp.ToolResult{Content: []mcp.Content{c}})
+		},
+		func(c []mcp.Content) (mcp.Object, error) { return mcp.NewObject(mcp.ToolResult{Content: c}) },
+	); ok {
+		if output != nil {
+			return nil, errors.New("it has an output schema, so it must return structured content")
+		}
+		return encode, nil
+	}
+	if output == nil {
+		if output, err = schema.ForOutput(reflect.TypeFor[Out]()); err != nil {
+			return nil, err
+		}
+	}
+	t.OutputSchema = output.JSON()
+	return func(out Out) (mcp.Object, error) {
+		structured, err := output.Encode(out)
+		if err != nil {
+			return badOutput(err), nil
+		}
+		return mcp.Object{textContent(structured), {Name: "structuredContent", Value: structured}}, nil
+	}, nil
+}
+
+func encodeToolResult(r *mcp.ToolResult, output *schema.Schema) (mcp.Object, error) {
+	var result mcp.ToolResult
+	if r != nil {
+		result = *r
+	}
+	if output != nil && !result.IsError {
+		if result.Structured == nil {
+			return badOutput(errors.New("it has no structured content")), nil
+		}
+		if err := output.Validate(result.Structured); err != nil {
+			return badOutput(err), nil
+		}
+	}
+	if len(result.Content) == 0 && result.Structured != nil {
+		result.Content = []mcp.Content{mcp.Text(string(result.Structured))}
+	}
+	return mcp.NewObject(result)
+}
+
+func badOutput(err error) mcp.Object {
+	return toolError("The tool ran, but its result does not fit its output schema: " + err.Error())
+}
+
+// as picks the encoder that takes an Out, if there is one. Each is a
+// func(T) (Result, error) for some T.
+func as[Out, Result any](encoders ...any) (func(Out) (Result, error), bool) {
+	for _, encoder := range encoders {
+		if encode, ok := encoder.(func(Out) (Result, error)); ok {
+			return encode, true
+		}
+	}
+	return nil, false
+}
