@@ -11,6 +11,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/kedge-mcp/kedge/internal/jsonx"
@@ -51,8 +52,9 @@ type ServerOptions struct {
 type Server struct {
 	opts ServerOptions
 	// meta introduces the server in every result outside a session.
-	meta    mcp.Member
-	changes changes
+	meta     mcp.Member
+	changes  changes
+	hasTasks atomic.Bool
 
 	mu           sync.RWMutex
 	capabilities mcp.ServerCapabilities
@@ -116,7 +118,11 @@ func (s *Server) dispatch(ctx context.Context, req *mcp.Request) (mcp.Object, er
 	case mcp.MethodListen:
 		return nil, s.listen(ctx, req)
 	case mcp.MethodDiscover:
-		return s.discover()
+		return s.discover(ctx)
+	case mcp.MethodGetTask, mcp.MethodUpdateTask, mcp.MethodCancelTask:
+		if runner := s.taskRunner(ctx); runner != nil {
+			return runner.Handle(ctx, req, mcp.HandlerFunc(s.runTask))
+		}
 	}
 	if mcp.IsNotification(req.Method) {
 		return nil, nil
@@ -124,12 +130,16 @@ func (s *Server) dispatch(ctx context.Context, req *mcp.Request) (mcp.Object, er
 	return nil, mcp.MethodNotFound(req.Method)
 }
 
-func (s *Server) discover() (mcp.Object, error) {
+func (s *Server) discover(ctx context.Context) (mcp.Object, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
+	capabilities := s.capabilities
+	if s.taskRunner(ctx) != nil {
+		capabilities.Extensions = capabilities.Extensions.With(mcp.ExtensionTasks, []byte("{}"))
+	}
 	catalog := fmt.Sprintf("%016x", s.tools.digest^s.prompts.digest^s.resources.digest^s.templates.digest)
 	return mcp.NewObject(mcp.Discovery{
-		Capabilities: s.capabilities,
+		Capabilities: capabilities,
 		Instructions: s.opts.Instructions,
 		Meta:         must(mcp.ParseObject(s.meta.Value)).With(mcp.MetaCatalog, jsonx.Quote(catalog)),
 	})

@@ -55,6 +55,9 @@ func AddTool[In, Out any](s *Server, t mcp.Tool, fn func(context.Context, In) (O
 			// The caller may know an older shape, so it is given today's.
 			return toolError(fmt.Sprintf("The arguments do not fit %s, which has not run: %v\nIts current input schema: %s", t.Name, err, t.InputSchema)), nil
 		}
+		if result, err := s.startTask(c, t.Task); result != nil || err != nil {
+			return result, err
+		}
 		out, err := fn(c, arg)
 		if result, asking := c.questions(err); asking {
 			return result, nil
@@ -67,6 +70,9 @@ func AddTool[In, Out any](s *Server, t mcp.Tool, fn func(context.Context, In) (O
 		}
 		return toolError(err.Error()), nil
 	}}
+	if t.Task != "" {
+		s.hasTasks.Store(true)
+	}
 	s.edit(mcp.NotifyToolsChanged, func() bool {
 		s.capabilities.Tools = &mcp.ListCapability{ListChanged: true}
 		return s.tools.set(t.Name, added)

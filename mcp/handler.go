@@ -56,14 +56,16 @@ type Request struct {
 	OnNotify func(Notification) error
 }
 
-// Target returns the name of the tool or prompt, or the URI of the resource,
-// that r is about; "" for other methods.
+// Target returns what r is about: the name of a tool or prompt, the URI of a
+// resource or the id of a task. It is "" for other methods.
 func (r *Request) Target() string {
 	switch r.Method {
 	case MethodCallTool, MethodGetPrompt:
 		return r.Params.Text("name")
 	case MethodReadResource:
 		return r.Params.Text("uri")
+	case MethodGetTask, MethodUpdateTask, MethodCancelTask:
+		return r.Params.Text("taskId")
 	}
 	return ""
 }

@@ -17,6 +17,9 @@ type Tool struct {
 	Annotations  ToolAnnotations `json:"annotations,omitzero"`
 	Icons        []Icon          `json:"icons,omitempty"`
 	Meta         Object          `json:"_meta,omitempty"`
+
+	// Task has a server run calls in the background. It is not sent to clients.
+	Task TaskSupport `json:"-"`
 }
 
 // ToolAnnotations are hints by which a host decides whether to ask before a

@@ -38,7 +38,7 @@ func (c *Call) runHandshake() (mcp.Object, error) {
 		return nil, c.setLevel()
 	case revision.MethodSubscribe, revision.MethodUnsubscribe:
 		return nil, c.setSubscribed(method == revision.MethodSubscribe)
-	case mcp.MethodDiscover, mcp.MethodListen:
+	case mcp.MethodDiscover, mcp.MethodListen, mcp.MethodGetTask, mcp.MethodUpdateTask, mcp.MethodCancelTask:
 		return nil, mcp.MethodNotFound(method)
 	}
 	result, err := c.converse()
@@ -118,6 +118,7 @@ func (c *Call) initialize() (mcp.Object, error) {
 
 // narrow drops the capabilities that rev does not have.
 func narrow(c *mcp.ClientCapabilities, rev revision.Revision) {
+	c.Extensions = c.Extensions.Without(mcp.ExtensionTasks)
 	if rev.HasRichQuestions() {
 		return
 	}
@@ -134,6 +135,7 @@ func narrow(c *mcp.ClientCapabilities, rev revision.Revision) {
 
 // offer drops the capabilities that a session cannot have here.
 func (e *Endpoint) offer(c mcp.ServerCapabilities) mcp.ServerCapabilities {
+	c.Extensions = c.Extensions.Without(mcp.ExtensionTasks)
 	if !e.node.HasStore() {
 		c.Logging = nil
 		if c.Resources != nil {

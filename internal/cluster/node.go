@@ -39,6 +39,7 @@ type Node struct {
 	mu       sync.Mutex
 	routines sync.WaitGroup
 	work     atomic.Int64
+	attached sync.Map // see Once
 }
 
 // New joins the group on st. A nil st gives a group of one with a memory store,

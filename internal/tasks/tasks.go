@@ -1,0 +1,245 @@
+// Package tasks runs calls in the background, for the protocol's tasks extension.
+//
+// A task is a record in the store, so any replica can report, answer or cancel
+// it. A task that waits for an answer runs nowhere: the replica that receives
+// the answer runs the call again.
+package tasks
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/kedge-mcp/kedge/internal/cluster"
+	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/mcp"
+)
+
+const (
+	recordVersion = 1
+	// lifetime bounds an unfinished task, and retention how long a finished one is kept.
+	lifetime, retention = 24 * time.Hour, time.Hour
+	pollInterval        = 500 * time.Millisecond
+)
+
+// A record is a task as it is stored.
+type record struct {
+	Version int      `json:"v"`
+	Task    mcp.Task `json:"task"`
+	// Run names the run that may change a working task.
+	Run string `json:"run,omitempty"`
+	// The rest is what a further run needs.
+	Method  string     `json:"method,omitempty"`
+	Params  mcp.Object `json:"params,omitempty"`
+	Round   int        `json:"round,omitempty"`
+	State   string     `json:"state,omitempty"`
+	Answers mcp.Object `json:"answers,omitempty"`
+}
+
+// A Runner is one replica's share of the tasks. It is safe for concurrent use.
+type Runner struct {
+	node    *cluster.Node
+	signals *cluster.Topic[signal]
+
+	mu      sync.Mutex
+	running map[string]context.CancelFunc // by run
+}
+
+// A signal looks for a run and, if Cancel is set, cancels it.
+type signal struct {
+	Run    string `json:"run"`
+	Cancel bool   `json:"cancel,omitempty"`
+}
+
+// From returns the Runner of the transport that made ctx, or nil if that cannot keep tasks.
+func From(ctx context.Context) *Runner {
+	node := cluster.FromContext(ctx)
+	if node == nil || !node.HasStore() {
+		return nil
+	}
+	return cluster.Once(node, func() *Runner {
+		r := &Runner{node: node, running: map[string]context.CancelFunc{}}
+		r.signals = cluster.NewTopic(node, "task", r.signal)
+		return r
+	})
+}
+
+func (r *Runner) signal(s signal) int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	cancel, ok := r.running[s.Run]
+	if !ok {
+		return 0
+	}
+	if s.Cancel {
+		cancel()
+	}
+	return 1
+}
+
+// Start has h serve req in the background, and returns the result that says so.
+func (r *Runner) Start(ctx context.Context, req *mcp.Request, h mcp.Handler) (mcp.Object, error) {
+	now := time.Now().UTC()
+	task := mcp.Task{
+		ID: rand.Text(), Status: mcp.TaskWorking, Created: now, Updated: now,
+		TTLMs: new(lifetime.Milliseconds()), PollIntervalMs: pollInterval.Milliseconds(),
+	}
+	run, err := r.reserve(ctx, keyOf(req.Caller, task.ID), req)
+	if err != nil {
+		return nil, err
+	}
+	rec := &record{Version: recordVersion, Task: task, Run: run.id, Method: req.Method, Params: req.Params}
+	if _, err := r.save(ctx, run.key, nil, rec); err != nil {
+		run.release()
+		return nil, err
+	}
+	run.start(h, rec)
+	result, err := mcp.NewObject(task)
+	return result.With("resultType", jsonx.Quote(mcp.ResultTask)), err
+}
+
+// Handle serves the extension's methods. H runs a task whose questions are answered.
+func (r *Runner) Handle(ctx context.Context, req *mcp.Request, h mcp.Handler) (mcp.Object, error) {
+	if err := req.Client.Capabilities.CheckTasks(); err != nil {
+		return nil, err
+	}
+	key := keyOf(req.Caller, req.Target())
+	switch req.Method {
+	case mcp.MethodUpdateTask:
+		return nil, r.answer(ctx, key, req, h)
+	case mcp.MethodCancelTask:
+		return nil, r.cancel(ctx, key)
+	}
+	rec, err := r.get(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	return mcp.NewObject(rec.Task)
+}
+
+// get fails a task that no replica is running any more.
+func (r *Runner) get(ctx context.Context, key string) (*record, error) {
+	rec, _, err := r.load(ctx, key)
+	if err != nil || rec.Task.Status != mcp.TaskWorking {
+		return rec, err
+	}
+	if found, err := r.signals.Find(ctx, signal{Run: rec.Run}); found || err != nil {
+		return rec, nil //nolint:nilerr // in doubt, it is working; the next poll asks again
+	}
+	return r.change(ctx, key, func(now *record) bool {
+		return now.Run == rec.Run && now.finish(mcp.TaskFailed, nil, errInterrupted)
+	})
+}
+
+func (r *Runner) cancel(ctx context.Context, key string) error {
+	var run string
+	_, err := r.change(ctx, key, func(rec *record) bool {
+		run = rec.Run
+		return rec.finish(mcp.TaskCancelled, nil, nil)
+	})
+	if err == nil && run != "" {
+		_, _ = r.signals.Find(ctx, signal{run, true}) // a run that misses it can no longer change the task
+	}
+	return err
+}
+
+// answer records answers to open questions and, after the last, resumes the task here.
+func (r *Runner) answer(ctx context.Context, key string, req *mcp.Request, h mcp.Handler) error {
+	answers, err := mcp.ParseObject(req.Params.Get("inputResponses"))
+	if err != nil {
+		return mcp.Errorf(mcp.CodeInvalidParams, "inputResponses must be an object: %v", err)
+	}
+	run, err := r.reserve(ctx, key, req)
+	if err != nil {
+		return err
+	}
+	rec, err := r.change(ctx, key, func(rec *record) (changed bool) {
+		for _, a := range answers {
+			if _, open := rec.Task.Requests[a.Name]; open {
+				delete(rec.Task.Requests, a.Name)
+				_, name, _ := strings.Cut(a.Name, ":")
+				rec.Answers, changed = rec.Answers.With(name, a.Value), true
+			}
+		}
+		if changed && len(rec.Task.Requests) == 0 {
+			rec.Task.Status, rec.Run = mcp.TaskWorking, run.id
+		}
+		return changed
+	})
+	if err != nil || rec.Run != run.id {
+		run.release()
+		return err
+	}
+	run.start(h, rec)
+	return nil
+}
+
+// finish ends a task, and reports false if it has ended already.
+func (rec *record) finish(status mcp.TaskStatus, result mcp.Object, failure *mcp.Error) bool {
+	t := rec.Task
+	if t.Status != mcp.TaskWorking && t.Status != mcp.TaskInputRequired {
+		return false
+	}
+	t.Status, t.Result, t.Error, t.Requests, t.Message = status, result, failure, nil, ""
+	t.TTLMs = new((time.Since(t.Created) + retention).Milliseconds())
+	if failure != nil {
+		t.Message = failure.Message
+	}
+	*rec = record{Version: recordVersion, Task: t}
+	return true
+}
+
+// keyOf makes the caller part of a task's key, so that nobody else finds it.
+func keyOf(caller *mcp.Caller, id string) string {
+	return fmt.Sprintf("task/%x", sha256.Sum256(fmt.Appendf(nil, "%q %q", caller.Identity(), id)))
+}
+
+var errUnknown error = mcp.Errorf(mcp.CodeInvalidParams, "there is no such task; one is kept for %v after it ends", retention)
+
+func (r *Runner) load(ctx context.Context, key string) (*record, []byte, error) {
+	data, err := r.node.Get(ctx, key)
+	if err != nil {
+		return nil, nil, err
+	}
+	if data == nil {
+		return nil, nil, errUnknown
+	}
+	rec := new(record)
+	if err := jsonx.Unmarshal(data, rec); err != nil || rec.Version != recordVersion || rec.Task.TTLMs == nil {
+		return nil, nil, fmt.Errorf("the task is not in format %d; a newer Kedge may have written it", recordVersion)
+	}
+	return rec, data, nil
+}
+
+func (rec *record) expires() time.Time {
+	return rec.Task.Created.Add(time.Duration(*rec.Task.TTLMs) * time.Millisecond)
+}
+
+func (r *Runner) save(ctx context.Context, key string, old []byte, rec *record) (bool, error) {
+	data, err := jsonx.Marshal(rec)
+	if err != nil {
+		return false, err
+	}
+	return r.node.Swap(ctx, key, old, data, max(time.Until(rec.expires()), time.Second))
+}
+
+// change applies edit, which reports whether it changed anything, and returns the task as it then is.
+func (r *Runner) change(ctx context.Context, key string, edit func(*record) bool) (*record, error) {
+	const attempts = 100
+	for range attempts {
+		rec, old, err := r.load(ctx, key)
+		if err != nil || !edit(rec) {
+			return rec, err
+		}
+		rec.Task.Updated = time.Now().UTC()
+		if saved, err := r.save(ctx, key, old, rec); saved || err != nil {
+			return rec, err
+		}
+	}
+	return nil, errors.New("the task is changing too fast; try again")
+}
