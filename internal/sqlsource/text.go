@@ -1,0 +1,44 @@
+package sqlsource
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// prefix returns at most n bytes of text, ending between characters.
+func prefix[T string | []byte](text T, n int) T {
+	if len(text) <= n {
+		return text
+	}
+	for back := 1; back < utf8.UTFMax && n > 0 && !utf8.RuneStart(text[n]); back++ {
+		n--
+	}
+	return text[:n]
+}
+
+// shorten cuts text to n bytes, and marks the cut.
+func shorten(text string, n int) string {
+	if len(text) <= n {
+		return text
+	}
+	return prefix(text, n) + "…"
+}
+
+// printable keeps a name from breaking a line or steering a terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
