@@ -61,11 +61,14 @@ func (c *catalog) headline(n int) string {
 	return counts + " (" + c.mention(tableNames(c.ranked), n) + ")"
 }
 
+// name returns a name fit to be mentioned in a sentence.
+func (c *catalog) name(name string) string { return printable(c.quote(shorten(name, maxName))) }
+
 // mention lists the first n names on one line, and counts the rest.
 func (c *catalog) mention(names []string, n int) string {
 	var shown []string
 	for _, name := range names[:min(n, len(names))] {
-		shown = append(shown, printable(c.quote(shorten(name, maxName))))
+		shown = append(shown, c.name(name))
 	}
 	list := strings.Join(shown, ", ")
 	if len(names) > n {
@@ -118,6 +121,9 @@ func (c *catalog) columnHint(name, sql string) string {
 	}
 	var hints []string
 	for _, t := range mentioned[:min(3, len(mentioned))] {
+		if t.Problem != "" {
+			return fmt.Sprintf("The %s %s cannot be read, for a fault in its own definition.", t.Kind, c.quote(t.Name))
+		}
 		hints = append(hints, c.quote(t.Name)+" has "+c.mention(columnNames(t), 30)+".")
 	}
 	if near := c.nearColumns(name, c.ranked); near != "" {

@@ -125,7 +125,7 @@ func (c *collector) encode(values []engine.Value, n int) ([]json.RawMessage, int
 
 func (c *collector) stop(limit string) bool {
 	c.result.Truncated = true
-	c.result.Note = fmt.Sprintf("Stopped at %s, so rows after the first %d are left out. "+
+	c.result.Note = fmt.Sprintf("Stopped at %s, so any rows after the first %d are left out. "+
 		"Filter, aggregate, or page with ORDER BY, LIMIT and OFFSET.", limit, len(c.result.Rows))
 	return false
 }

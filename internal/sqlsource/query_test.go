@@ -98,7 +98,7 @@ func TestWrongNames(t *testing.T) {
 		"SELECT * FROM acounts":                   "no such table: acounts\nDid you mean accounts",
 		"SELECT * FROM main.OrderLines":           "Did you mean order_lines",
 		"SELECT * FROM zebras":                    "The database has 5 tables",
-		"SELECT c.LastName FROM contacts c":       "no such column: c.LastName\nDid you mean contacts.last_name",
+		"SELECT c.LastName FROM contacts c":       "no such column: c.LastName\nDid you mean contacts.last_name, contacts.first_name?",
 		`SELECT "nmae" FROM products`:             "Did you mean products.name",
 		"SELECT sku FROM accounts":                "accounts has id, name, industry, city, postcode, country. Other tables have products.sku",
 		`SELECT 1 FROM orders WHERE status = "x"`: "single-quotes",
@@ -106,6 +106,17 @@ func TestWrongNames(t *testing.T) {
 	} {
 		fails(t, u.query(sql), want)
 	}
+}
+
+func TestSchemaThatOnlyItsOwnProgramUnderstands(t *testing.T) {
+	u := serve(t, `CREATE TABLE t (a TEXT COLLATE RTRIM, b); CREATE INDEX i ON t (a); INSERT INTO t VALUES ('rope', 1);
+		CREATE VIEW v AS SELECT b FROM t WHERE a = "rope";
+		PRAGMA writable_schema = ON; UPDATE sqlite_schema SET sql = replace(sql, 'RTRIM', 'LOCALIZED')`, nil)
+	fails(t, u.query("SELECT count(*) FROM t"), "LOCALIZED", "NOT INDEXED")
+	succeeds(t, u.query("SELECT count(*) FROM t NOT INDEXED"), "[[1]]")
+	succeeds(t, u.query("SELECT b FROM t WHERE a COLLATE NOCASE = 'ROPE'"), "[[1]]")
+	succeeds(t, u.search("rope"), `"total":1,"truncated":false`)
+	fails(t, u.query("SELECT * FROM v"), "The view v cannot be read")
 }
 
 func benchmarkCall(b *testing.B, u *user, tool, arguments string) {

@@ -50,9 +50,9 @@ type search struct {
 	hits []hit
 	// totals counts the matching rows of each table.
 	totals map[string]int
-	// failed and late are the tables not read to their end.
-	failed, late []string
-	firstError   error
+	// late names the tables that time ran out for, and failures says why others
+	// were not read to their end.
+	late, failures []string
 
 	// These describe the table being read.
 	table   *engine.Table
@@ -122,9 +122,7 @@ func (s *search) scan(ctx context.Context, t *engine.Table) {
 	case errors.Is(err, context.DeadlineExceeded):
 		s.late = append(s.late, t.Name)
 	case err != nil:
-		if s.failed = append(s.failed, t.Name); s.firstError == nil {
-			s.firstError = err
-		}
+		s.failures = append(s.failures, fmt.Sprintf("Could not search %s: %s. ", s.catalog.name(t.Name), shorten(err.Error(), 200)))
 	}
 }
 
@@ -188,8 +186,9 @@ func (s *search) gaps(opts Options) (note string) {
 	if s.late != nil {
 		note += fmt.Sprintf("Stopped at the time limit of %s before finishing %s. ", opts.Timeout, s.catalog.mention(s.late, named))
 	}
-	if s.failed != nil {
-		note += fmt.Sprintf("Could not search %s: %s. ", s.catalog.mention(s.failed, named), shorten(s.firstError.Error(), 300))
+	note += strings.Join(s.failures[:min(named, len(s.failures))], "")
+	if more := len(s.failures) - named; more > 0 {
+		note += "Nor " + count(more, "other table") + ". "
 	}
 	return note
 }
@@ -200,7 +199,7 @@ func (s *search) spread() string {
 	slices.SortStableFunc(names, func(a, b string) int { return s.totals[b] - s.totals[a] })
 	var parts []string
 	for _, name := range names[:min(5, len(names))] {
-		parts = append(parts, fmt.Sprintf("%d in %s", s.totals[name], s.catalog.mention([]string{name}, 1)))
+		parts = append(parts, fmt.Sprintf("%d in %s", s.totals[name], s.catalog.name(name)))
 	}
 	return strings.Join(parts, ", ")
 }

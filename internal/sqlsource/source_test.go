@@ -141,7 +141,9 @@ func TestDemo(t *testing.T) {
 	contains(t, u.Summary(), "fictional", "read-only", "5 tables and 1 view (", "accounts", "contacts", "products", "orders")
 	succeeds(t, u.query("SELECT count(*), count(DISTINCT account), count(DISTINCT status) FROM order_totals"), "[[120,12,4]]")
 	succeeds(t, u.query("SELECT count(DISTINCT product_id) FROM order_lines"), "[[12]]")
-	succeeds(t, u.search("Goncalves"), `"last_name":"Gonçalves"`)
+	for text, want := range map[string]string{"goncalves": "Gonçalves", "weissmuller": "Weißmüller", "bjorn": "Bjørn", "lucja": "Łucja", "βολος": "Βόλος"} {
+		succeeds(t, u.search(text), want)
+	}
 	fails(t, u.query("DROP TABLE orders"), "read-only")
 	if left, err := os.ReadDir(dir); err != nil || len(left) > 0 {
 		t.Errorf("files left behind: %v, %v", left, err)

@@ -102,7 +102,7 @@ func (db *DB) run(ctx context.Context, job func(*conn) error) (err error) {
 	var c *conn
 	reuse := false
 	defer func() {
-		// The driver panics when SQLite runs out of memory.
+		// The driver panics when SQLite runs out of memory or stack.
 		if p := recover(); p != nil {
 			err = explainPanic(p)
 		}

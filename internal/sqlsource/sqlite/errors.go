@@ -56,7 +56,11 @@ func explain(ctx context.Context, name string, err error) error {
 
 func statementError(text string) error {
 	match := unknownName.FindStringSubmatch(text)
-	if match == nil {
+	switch {
+	case strings.HasPrefix(text, "no such collation sequence"):
+		return errors.New(text + "; only the program that made the database has it. " +
+			"Put COLLATE NOCASE after the column, and NOT INDEXED after the table")
+	case match == nil:
 		return errors.New(text)
 	}
 	name := match[2]
@@ -75,5 +79,5 @@ func explainPanic(p any) error {
 	if err, ok := p.(error); ok && err.Error() == sqlite3.NOMEM.Error() {
 		return fmt.Errorf("the query needs more than its %d MiB of memory; work on fewer rows or shorter values", maxHeap>>20)
 	}
-	return fmt.Errorf("SQLite could not run the query, which may be nested too deeply: %v", p)
+	return fmt.Errorf("SQLite gave up on the query; if it chains or nests hundreds of terms, use IN or a CTE instead (%v)", p)
 }
