@@ -1,0 +1,202 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/kedge-mcp/kedge/client/internal/backoff"
+	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/mcp"
+)
+
+// maxRounds bounds how often one call comes back with questions.
+const maxRounds = 32
+
+// CallTool calls a tool with args, which must encode as a JSON object or be
+// nil. A tool that ran and failed is a result with IsError set, not an error.
+func (c *Client) CallTool(ctx context.Context, name string, args any) (*mcp.ToolResult, error) {
+	result, err := c.callTool(ctx, name, args)
+	return decode[mcp.ToolResult](mcp.MethodCallTool, result, err)
+}
+
+// Call calls a tool and returns its structured result as a T, or else decodes
+// its text as JSON. If T is string, it returns the text. A tool that ran and
+// failed is a [*ToolError].
+func Call[T any](ctx context.Context, c *Client, name string, args any) (T, error) {
+	var out T
+	result, err := c.callTool(ctx, name, args)
+	text, wantsText := any(&out).(*string)
+	data := result.Get("structuredContent")
+	if data == nil || wantsText || string(result.Get("isError")) == "true" {
+		full, err := decode[mcp.ToolResult](mcp.MethodCallTool, result, err)
+		switch {
+		case err != nil:
+			return out, err
+		case full.IsError:
+			return out, &ToolError{name, full}
+		case len(full.Content) > 0 || data == nil:
+			data = []byte(full.Text())
+		}
+	}
+	if wantsText {
+		*text = string(data)
+	} else if err := jsonx.Unmarshal(data, &out); err != nil {
+		return out, &Error{Op: mcp.MethodCallTool, Err: fmt.Errorf("the result of %s, %.100q, is not a %T: %w", name, []byte(data), out, err)}
+	}
+	return out, nil
+}
+
+func (c *Client) callTool(ctx context.Context, name string, args any) (mcp.Object, error) {
+	arguments, err := jsonx.Marshal(args)
+	switch {
+	case err != nil:
+	case string(arguments) == "null":
+		arguments = []byte("{}")
+	case arguments[0] != '{':
+		err = fmt.Errorf("they must encode as a JSON object, which this %T does not", args)
+	}
+	if err != nil {
+		return nil, unsendable(mcp.MethodCallTool, err)
+	}
+	return c.do(ctx, mcp.MethodCallTool, mcp.Object{{Name: "name", Value: jsonx.Quote(name)}, {Name: "arguments", Value: arguments}})
+}
+
+// ReadResource reads the resource at uri.
+func (c *Client) ReadResource(ctx context.Context, uri string) (*mcp.ResourceResult, error) {
+	result, err := c.do(ctx, mcp.MethodReadResource, mcp.Object{{Name: "uri", Value: jsonx.Quote(uri)}})
+	return decode[mcp.ResourceResult](mcp.MethodReadResource, result, err)
+}
+
+// GetPrompt fills in the named prompt.
+func (c *Client) GetPrompt(ctx context.Context, name string, args map[string]string) (*mcp.PromptResult, error) {
+	result, err := c.Request(ctx, mcp.MethodGetPrompt, struct {
+		Name      string            `json:"name"`
+		Arguments map[string]string `json:"arguments"`
+	}{name, args})
+	return decode[mcp.PromptResult](mcp.MethodGetPrompt, result, err)
+}
+
+// Complete suggests values for an argument of a prompt or a template.
+func (c *Client) Complete(ctx context.Context, params mcp.CompleteParams) (*mcp.Completion, error) {
+	result, err := c.Request(ctx, mcp.MethodComplete, params)
+	return decode[mcp.Completion](mcp.MethodComplete, result.Object("completion"), err)
+}
+
+// Request calls any method, and answers the server's questions on the way. The
+// params must encode as a JSON object or be nil, and may include _meta.
+func (c *Client) Request(ctx context.Context, method string, params any) (mcp.Object, error) {
+	object, err := mcp.NewObject(params)
+	if err != nil {
+		return nil, unsendable(method, err)
+	}
+	return c.do(ctx, method, object)
+}
+
+// Notify sends a notification, whose method must begin with "notifications/".
+func (c *Client) Notify(ctx context.Context, method string, params any) error {
+	if !mcp.IsNotification(method) {
+		return &Error{Op: method, SafeToRetry: true, Err: errors.New(`a notification's method must begin with "notifications/"`)}
+	}
+	_, err := c.Request(ctx, method, params)
+	return err
+}
+
+type progressKey struct{}
+
+// WithProgress returns a context whose calls ask for progress and give it to
+// report, in order and before they return.
+func WithProgress(ctx context.Context, report func(mcp.Progress)) context.Context {
+	return context.WithValue(ctx, progressKey{}, report)
+}
+
+// userRequest makes the request for a convenience method.
+func (c *Client) userRequest(ctx context.Context, method string, params mcp.Object) *mcp.Request {
+	req := &mcp.Request{Method: method, Params: params.Without("_meta"), Meta: params.Object("_meta"), LogLevel: c.opts.LogLevel}
+	report, _ := ctx.Value(progressKey{}).(func(mcp.Progress))
+	if report != nil && !mcp.IsNotification(method) {
+		req.Meta = req.Meta.With(mcp.MetaProgressToken, []byte("0"))
+	}
+	if report == nil && c.opts.OnNotify == nil {
+		return req
+	}
+	req.OnNotify = func(n mcp.Notification) error {
+		var progress mcp.Progress
+		if n.Method == mcp.NotifyProgress && report != nil && n.Params.Decode(&progress) == nil {
+			report(progress)
+		} else if c.opts.OnNotify != nil {
+			c.opts.OnNotify(n)
+		}
+		return nil
+	}
+	return req
+}
+
+// do runs a call to its end, answering questions from Options.
+func (c *Client) do(ctx context.Context, method string, params mcp.Object) (mcp.Object, error) {
+	for round := range maxRounds {
+		result, err := c.exchange(ctx, c.userRequest(ctx, method, params), forUser)
+		if err == nil && !mcp.NeedsInput(result) {
+			return result, nil
+		}
+		if err == nil {
+			params, err = c.answerRound(ctx, params, result, round)
+		}
+		if err != nil {
+			return nil, c.failure(ctx, method, err)
+		}
+	}
+	return nil, &Error{Op: method, Err: fmt.Errorf("the server still has questions after %d rounds", maxRounds)}
+}
+
+// answerRound returns the parameters of the retry that result asks for.
+func (c *Client) answerRound(ctx context.Context, params, result mcp.Object, round int) (mcp.Object, error) {
+	var in mcp.InputRequired
+	if err := result.Decode(&in); err != nil {
+		return nil, fmt.Errorf("the server's questions are not valid: %w", err)
+	}
+	switch {
+	case len(in.Requests) > maxQuestions:
+		return nil, fmt.Errorf("the server asks more than %d questions at once", maxQuestions)
+	case len(in.Requests) == 0 && in.State == "":
+		return nil, errors.New("the server wants input, but does not say what")
+	case len(in.Requests) == 0: // it is putting us off
+		return in.Answered(params, nil), backoff.Sleep(ctx, backoff.Delay(round))
+	}
+	for _, q := range in.Requests { // first, so that nobody is asked in vain
+		if err := c.opts.capabilities.Check(q); err != nil {
+			return nil, err
+		}
+	}
+	var answers mcp.Object
+	for _, key := range slices.Sorted(maps.Keys(in.Requests)) {
+		answer, err := c.opts.answer(ctx, in.Requests[key])
+		if err != nil {
+			return nil, fmt.Errorf("answer %s: %w", in.Requests[key].Method, err)
+		}
+		answers = append(answers, mcp.Member{Name: key, Value: answer.JSON()})
+	}
+	return in.Answered(params, answers), nil
+}
+
+func decode[T any](method string, result mcp.Object, err error) (*T, error) {
+	if err != nil {
+		return nil, err
+	}
+	out := new(T)
+	if kind := result.Get("resultType"); kind != nil && string(kind) != `"`+mcp.ResultComplete+`"` {
+		err = fmt.Errorf("its type is %.100s", kind)
+	} else {
+		err = result.Decode(out)
+	}
+	if err != nil {
+		return nil, &Error{Op: method, SafeToRetry: onlyReads(method), Err: fmt.Errorf("the server's result cannot be read: %w", err)}
+	}
+	return out, nil
+}
+
+func unsendable(method string, err error) error {
+	return &Error{Op: method, SafeToRetry: true, Err: fmt.Errorf("the arguments cannot be sent: %w", err)}
+}

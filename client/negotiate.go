@@ -1,0 +1,261 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/kedge-mcp/kedge/client/internal/child"
+	"github.com/kedge-mcp/kedge/client/internal/transport"
+	"github.com/kedge-mcp/kedge/internal/jsonrpc"
+	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/revision"
+	"github.com/kedge-mcp/kedge/mcp"
+)
+
+const (
+	// connectTimeout leaves time for a package to download or a user to sign in.
+	connectTimeout = 5 * time.Minute
+	// probeTimeout is how long a server may be silent about server/discover
+	// before it is offered the handshake.
+	probeTimeout = 5 * time.Second
+)
+
+// A negotiation finds the era and the transport that a server speaks.
+type negotiation struct {
+	client *Client
+	link   *link
+}
+
+// connect returns a link that is ready for calls. The hint is the revision of
+// an earlier handshake with the same server.
+func (c *Client) connect(ctx context.Context, hint revision.Revision) (*link, error) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	n := negotiation{client: c}
+	err := n.reopen(c.open)
+	if err == nil {
+		err = n.run(ctx, hint)
+	}
+	if err != nil {
+		if n.link != nil {
+			n.link.discard()
+		}
+		return nil, err
+	}
+	return n.link, nil
+}
+
+func (n *negotiation) reopen(open func(transport.Config) (transport.Transport, error)) (err error) {
+	if n.link != nil {
+		n.link.discard()
+	}
+	n.link, err = n.client.newLink(open)
+	return err
+}
+
+func (n *negotiation) run(ctx context.Context, hint revision.Revision) error {
+	switch pinned := n.client.opts.pinned; {
+	case pinned.Stateless():
+		return n.link.discover(ctx, pinned)
+	case pinned.Handshake():
+		return n.handshake(ctx, pinned)
+	case hint != "":
+		return n.handshakeFirst(ctx)
+	}
+	probe, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	err := n.link.discover(probe, revision.LatestStateless)
+	switch {
+	case err == nil || ctx.Err() != nil:
+		return err
+	case probe.Err() != nil:
+		return n.handshakeFirst(ctx)
+	}
+	return n.fallBack(ctx, err)
+}
+
+// handshakeFirst is for a server that may only have been slow to start, or may
+// have been upgraded since.
+func (n *negotiation) handshakeFirst(ctx context.Context) error {
+	err := n.handshake(ctx, revision.LatestHandshake)
+	if err == nil || !refusesEra(err) || n.link == nil {
+		return err
+	}
+	probe, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	if n.link.discover(probe, revision.LatestStateless) == nil {
+		return nil
+	}
+	return err
+}
+
+// fallBack turns to the handshake if the failure of server/discover calls for it.
+func (n *negotiation) fallBack(ctx context.Context, err error) error {
+	offer, restart := revision.LatestHandshake, errors.Is(err, child.ErrExited)
+	other, named := errors.AsType[*otherRevisionsError](err)
+	switch code := errorCode(err); {
+	case named && len(other.offered) > 0:
+		i := slices.IndexFunc(revision.All, func(r revision.Revision) bool { return r.Handshake() && slices.Contains(other.offered, r) })
+		if i < 0 {
+			return err
+		}
+		// Some servers keep to the era of the first request that they answer.
+		offer, restart = revision.All[i], true
+	case named, restart:
+	case code == mcp.CodeHeaderMismatch, code == mcp.CodeMissingCapability, !refusesEra(err):
+		return err
+	}
+	if restart && n.client.reopens {
+		if err := n.reopen(n.client.open); err != nil {
+			return err
+		}
+	}
+	return n.handshake(ctx, offer)
+}
+
+// refusesEra reports whether err is the server's answer to what was asked, and
+// not to who asked or when.
+func refusesEra(err error) bool {
+	status := transport.Status(err)
+	if status == 0 {
+		_, answered := errors.AsType[*mcp.Error](err)
+		return answered || errors.Is(err, transport.ErrNoResponse)
+	}
+	return !transport.Transient(err) && status/100 != 3 &&
+		status != http.StatusUnauthorized && status != http.StatusForbidden && status != http.StatusProxyAuthRequired
+}
+
+// handshake initializes, over HTTP+SSE if the URL takes no Streamable HTTP.
+func (n *negotiation) handshake(ctx context.Context, offer revision.Revision) error {
+	err := n.link.initialize(ctx, offer)
+	status := transport.Status(err)
+	if status != http.StatusBadRequest && status != http.StatusNotFound && status != http.StatusMethodNotAllowed ||
+		errorCode(err) == mcp.CodeUnsupportedVersion {
+		return err
+	}
+	probe, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	legacy, legacyErr := n.client.newLink(func(config transport.Config) (transport.Transport, error) {
+		return transport.DialLegacy(probe, n.client.endpoint, config)
+	})
+	if legacyErr != nil {
+		return fmt.Errorf("%w; nor does the URL speak HTTP+SSE (%s)", err, legacyErr.Error())
+	}
+	n.link.discard()
+	n.link = legacy
+	return n.link.initialize(ctx, offer)
+}
+
+// otherRevisionsError is a server's answer that it lacks the revision asked for.
+type otherRevisionsError struct {
+	asked   revision.Revision
+	offered []revision.Revision
+}
+
+func (e *otherRevisionsError) Error() string {
+	return fmt.Sprintf("the server does not speak revision %s; it offers %.100q, and this client has %q", e.asked, e.offered, revision.All)
+}
+
+// propose sets the terms under which requests are sent until some are agreed.
+func (l *link) propose(r revision.Revision) {
+	t, opts := &terms{revision: r}, &l.client.opts
+	if r.Stateless() {
+		t.meta = mcp.Object{
+			{Name: revision.MetaVersion, Value: jsonx.Quote(string(r))},
+			{Name: revision.MetaClientInfo, Value: opts.info},
+			{Name: revision.MetaCapabilities, Value: opts.declared},
+		}
+	}
+	if l.terms.Store(t); l.http != nil {
+		l.http.Speak(r)
+	}
+}
+
+func (l *link) discover(ctx context.Context, r revision.Revision) error {
+	l.propose(r)
+	for retried := false; ; retried = true {
+		result, err := l.request(ctx, mcp.MethodDiscover, nil)
+		if err == nil {
+			return l.learn(result)
+		}
+		coded, ok := errors.AsType[*mcp.Error](err)
+		if !ok || coded.Code != mcp.CodeUnsupportedVersion {
+			return err
+		}
+		data, _ := mcp.ParseObject(coded.Data)
+		if offered := revisions(data.Get("supported")); retried || !slices.Contains(offered, r) {
+			return fmt.Errorf("%w: %w", &otherRevisionsError{r, offered}, err)
+		}
+	}
+}
+
+func revisions(array []byte) []revision.Revision {
+	var list []revision.Revision
+	_ = jsonx.Unmarshal(array, &list) // anything else names none
+	return list
+}
+
+// learn adopts a result of server/discover, or one made from the handshake.
+func (l *link) learn(result mcp.Object) error {
+	t := *l.terms.Load()
+	if offered := revisions(result.Get("supportedVersions")); !slices.Contains(offered, t.revision) {
+		return &otherRevisionsError{t.revision, offered}
+	}
+	t.discovery, t.result = new(mcp.Discovery), result
+	if err := result.Decode(t.discovery); err != nil {
+		return fmt.Errorf("the server's description of itself is not valid: %w", err)
+	}
+	l.terms.Store(&t)
+	return nil
+}
+
+func (l *link) initialize(ctx context.Context, offer revision.Revision) error {
+	opts := &l.client.opts
+	l.propose("")
+	declared, err := jsonx.Marshal(within(offer, opts.capabilities))
+	if err != nil {
+		return err
+	}
+	result, err := l.request(ctx, revision.MethodInitialize, mcp.Object{
+		{Name: "protocolVersion", Value: jsonx.Quote(string(offer))},
+		{Name: "capabilities", Value: declared},
+		{Name: "clientInfo", Value: opts.info},
+	})
+	if err != nil {
+		return err
+	}
+	agreed := revision.Revision(result.Text("protocolVersion"))
+	if !agreed.Handshake() || agreed != cmp.Or(opts.pinned, agreed) {
+		return &otherRevisionsError{offer, []revision.Revision{agreed}}
+	}
+	l.propose(agreed)
+	if err := l.learn(asDiscovery(agreed, result)); err != nil {
+		return err
+	}
+	if err := l.send(ctx, &jsonrpc.Message{Method: revision.NotifyInitialized}); err != nil {
+		return err
+	}
+	return l.openSession(ctx)
+}
+
+// asDiscovery turns the result of initialize into that of server/discover.
+func asDiscovery(r revision.Revision, initialized mcp.Object) mcp.Object {
+	// Tasks in the handshake era are an experiment that has no later form.
+	capabilities := initialized.Object("capabilities").Without("tasks")
+	if !r.HasCompletionsCapability() && (capabilities.Get("prompts") != nil || capabilities.Get("resources") != nil) {
+		capabilities = capabilities.With("completions", []byte("{}"))
+	}
+	meta := initialized.Object("_meta")
+	if info := initialized.Get("serverInfo"); info != nil {
+		meta = meta.With(mcp.MetaServerInfo, info)
+	}
+	return initialized.Without("protocolVersion", "serverInfo").
+		With("supportedVersions", fmt.Appendf(nil, "[%q]", r)).
+		With("capabilities", capabilities.JSON()).
+		With("_meta", meta.JSON())
+}

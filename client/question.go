@@ -1,0 +1,185 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/kedge-mcp/kedge/internal/jsonrpc"
+	"github.com/kedge-mcp/kedge/internal/revision"
+	"github.com/kedge-mcp/kedge/mcp"
+)
+
+// maxQuestions bounds the server's requests that are being answered at once,
+// and the questions in one round.
+const maxQuestions = 1024
+
+var (
+	errWithdrawn = errors.New("the server withdrew the question")
+	errCallOver  = errors.New("the call that this question belongs to is over")
+	errAmbiguous = errors.New("calls from several sessions are open, and this request does not say which it belongs to")
+)
+
+// routeQuestion deals with a request from a handshake-era server.
+func (l *link) routeQuestion(m *jsonrpc.Message, related *call) {
+	if l.revision().Stateless() {
+		return // this era has no responses from clients
+	}
+	if m.Method == revision.MethodPing {
+		l.respond(l.life, m, func(context.Context) (mcp.Object, error) { return mcp.Object{}, nil })
+		return
+	}
+	opts, q := &l.client.opts, question(m)
+	suspects, certain := []*call{related}, true
+	if related == nil {
+		suspects, certain = l.suspects()
+	}
+	if err := l.checkDeclared(q); err != nil {
+		l.refuse(m, err)
+		return
+	}
+	if !certain {
+		l.refuse(m, errAmbiguous)
+		return
+	}
+	if c := l.carrier(suspects, q); c != nil {
+		c.deliver(m)
+		return
+	}
+	ctx := l.life
+	if len(suspects) == 1 && suspects[0].purpose == forUser && mayAsk(suspects[0].req.Method) {
+		ctx = suspects[0].ctx
+	}
+	l.respond(ctx, m, func(ctx context.Context) (mcp.Object, error) { return opts.answer(ctx, q) })
+}
+
+// question returns a server's request in the form that the stateless era has.
+func question(m *jsonrpc.Message) mcp.InputRequest {
+	q := mcp.InputRequest{Method: m.Method, Params: m.Params.Without("elicitationId")}
+	// Progress on a question could not find its way back.
+	if meta := m.Meta.Without(mcp.MetaProgressToken); len(meta) > 0 {
+		q.Params = q.Params.With("_meta", meta.JSON())
+	}
+	return q
+}
+
+// checkDeclared gives the handshake era's errors for what was never offered.
+func (l *link) checkDeclared(q mcp.InputRequest) error {
+	declared := &l.client.opts.capabilities
+	if !l.revision().HasRichQuestions() {
+		q.Params = q.Params.Without("includeContext") // it needed no capability then
+	}
+	err := declared.Check(q)
+	switch {
+	case err == nil:
+		return nil
+	case q.Method == mcp.MethodElicit && declared.Elicitation != nil, q.Method == mcp.MethodSample && declared.Sampling != nil:
+		return mcp.Errorf(mcp.CodeInvalidParams, "%v", err)
+	}
+	return mcp.MethodNotFound(q.Method)
+}
+
+// carrier returns the relayed call whose caller should be asked q, if any. One
+// that is parked would keep the question waiting, so it comes last.
+func (l *link) carrier(suspects []*call, q mcp.InputRequest) *call {
+	var last *call
+	for _, c := range suspects {
+		if c.purpose != forRelay || c.inbox == nil || !mayAsk(c.req.Method) || c.req.Client.Capabilities.Check(q) != nil {
+			continue
+		}
+		if last = c; !c.parked.Load() {
+			break
+		}
+	}
+	return last
+}
+
+func (l *link) refuse(m *jsonrpc.Message, reason error) {
+	l.respond(l.life, m, func(context.Context) (mcp.Object, error) { return nil, reason })
+}
+
+// respond answers a server's request on a goroutine of its own, unless the
+// server withdraws it first.
+func (l *link) respond(ctx context.Context, m *jsonrpc.Message, answer func(context.Context) (mcp.Object, error)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	id := string(m.ID)
+	if len(l.questions) >= maxQuestions || l.questions[id] != nil {
+		l.client.opts.Logger.Warn("ignored a request from the server, which has too many open or repeats an id", "method", m.Method)
+		return
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	l.questions[id] = cancel
+	go func() {
+		defer context.AfterFunc(l.life, func() { cancel(context.Cause(l.life)) })()
+		defer l.withdraw(m.ID)
+		result, err := answer(ctx)
+		if errors.Is(context.Cause(ctx), errWithdrawn) {
+			return
+		}
+		if err := l.send(l.life, jsonrpc.Response(m.ID, result, err)); err != nil && l.life.Err() == nil {
+			l.client.opts.Logger.Warn("could not answer the server", "method", m.Method, "error", err)
+		}
+	}()
+}
+
+func (l *link) withdraw(id json.RawMessage) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if cancel := l.questions[string(id)]; cancel != nil {
+		cancel(errWithdrawn)
+		delete(l.questions, string(id))
+	}
+}
+
+// answer puts q to the function that the user gave for it.
+func (o *Options) answer(ctx context.Context, q mcp.InputRequest) (mcp.Object, error) {
+	switch byURL := q.Params.Text("mode") == "url"; {
+	case q.Method == mcp.MethodElicit && byURL && o.ElicitURL != nil:
+		return ask(ctx, q, withDefaults(o.ElicitURL))
+	case q.Method == mcp.MethodElicit && !byURL && o.Elicit != nil:
+		return ask(ctx, q, withDefaults(o.Elicit))
+	case q.Method == mcp.MethodSample && o.Sample != nil:
+		return ask(ctx, q, o.Sample)
+	case q.Method == mcp.MethodListRoots && o.Roots != nil:
+		return ask(ctx, q, func(ctx context.Context, _ struct{}) (mcp.RootsResult, error) {
+			roots, err := o.Roots(ctx)
+			return mcp.RootsResult{Roots: roots}, err
+		})
+	}
+	return nil, fmt.Errorf("nobody here can answer %.100q", q.Method)
+}
+
+func ask[Params, Result any](ctx context.Context, q mcp.InputRequest, f func(context.Context, Params) (Result, error)) (mcp.Object, error) {
+	var params Params
+	if err := q.Params.Decode(&params); err != nil {
+		return nil, mcp.Errorf(mcp.CodeInvalidParams, "the parameters of %s are not valid: %.300v", q.Method, err)
+	}
+	result, err := f(ctx, params)
+	if err != nil {
+		return nil, err
+	}
+	return mcp.NewObject(result)
+}
+
+type elicitFunc = func(context.Context, mcp.ElicitParams) (mcp.ElicitResult, error)
+
+// withDefaults completes an accepted form, and withholds one that was not.
+func withDefaults(elicit elicitFunc) elicitFunc {
+	return func(ctx context.Context, params mcp.ElicitParams) (mcp.ElicitResult, error) {
+		result, err := elicit(ctx, params)
+		if result.Action != mcp.ActionAccept || params.Mode == "url" {
+			return mcp.ElicitResult{Action: result.Action}, err
+		}
+		result.Content = append(mcp.Object{}, result.Content...)
+		schema, _ := mcp.ParseObject(params.Schema)
+		for _, field := range schema.Object("properties") {
+			property, _ := mcp.ParseObject(field.Value)
+			if value := property.Get("default"); value != nil && result.Content.Get(field.Name) == nil {
+				result.Content = result.Content.With(field.Name, value)
+			}
+		}
+		return result, err
+	}
+}
