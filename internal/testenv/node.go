@@ -1,0 +1,33 @@
+package testenv
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+// NodeDir returns the folder that holds our scripts for Node and, in
+// node_modules, the packages that they use. It calls [Missing] unless those and
+// Node 22 or later are installed.
+func NodeDir(t testing.TB) string {
+	t.Helper()
+	dir := filepath.Join(Root(t), "interop", "node")
+	if _, err := os.Stat(filepath.Join(dir, "node_modules")); err != nil {
+		Missing(t, "the npm packages are not installed: run `npm ci` in interop/node")
+	}
+	if exec.Command(Program(t, "node"), "-e", "process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)").Run() != nil {
+		Missing(t, "the node on the PATH is older than version 22")
+	}
+	return dir
+}
+
+// Node returns a command that runs node in [NodeDir]. Whatever listens in it
+// does so on loopback only.
+func Node(t testing.TB, args ...string) *exec.Cmd {
+	t.Helper()
+	dir := NodeDir(t)
+	cmd := exec.Command("node", append([]string{"--import", "./loopback.js"}, args...)...)
+	cmd.Dir = dir
+	return cmd
+}
