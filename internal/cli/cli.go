@@ -1,0 +1,95 @@
+// Package cli is the kedge command. Each subcommand has a file of its own.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kedge-mcp/kedge/internal/cli/display"
+)
+
+// The exit statuses.
+const (
+	exitOK     = 0
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// Main runs the command that the process's arguments name, and returns its exit
+// status.
+func Main() int {
+	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
+	root, parsed := newRoot(), false
+	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
+	cmd, err := root.ExecuteContextC(untilSignal())
+	if err == nil {
+		return exitOK
+	}
+	fmt.Fprintln(os.Stderr, "kedge:", display.Plain(strings.TrimSpace(err.Error())))
+	if _, misuse := errors.AsType[usageError](err); misuse || !parsed {
+		fmt.Fprintf(os.Stderr, "See `%s --help`.\n", cmd.CommandPath())
+		return exitUsage
+	}
+	return exitFailed
+}
+
+func newRoot() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:   "kedge",
+		Short: "Serve a database over the Model Context Protocol, and call any MCP server",
+		Example: `  kedge serve --demo
+  kedge list http://127.0.0.1:8080/mcp
+  kedge call http://127.0.0.1:8080/mcp run_query sql="SELECT * FROM products"`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(newServe())
+	return root
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
+		return info.Main.Version
+	}
+	return "devel"
+}
+
+// A usageError means that the command line is wrong, so running it again will not help.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// The causes with which a signal ends a command's context.
+var (
+	errInterrupted = errors.New("interrupted")
+	errTerminated  = errors.New("terminated")
+)
+
+// untilSignal returns a context that ends at the first SIGINT or SIGTERM. The
+// second ends the process.
+func untilSignal() context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		cause := errTerminated
+		if <-signals == os.Interrupt {
+			cause = errInterrupted
+		}
+		cancel(cause)
+		<-signals
+		os.Exit(exitFailed)
+	}()
+	return ctx
+}

@@ -1,0 +1,165 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/kedge-mcp/kedge"
+	"github.com/kedge-mcp/kedge/internal/cli/display"
+	"github.com/kedge-mcp/kedge/internal/cli/graceful"
+)
+
+// serve is the serve command: what to serve, where, and what keeps its sessions.
+type serve struct {
+	source   sourceFlags
+	listener listenFlags
+	store    storeFlags
+	stdio    bool
+
+	shutdownDelay, shutdownTimeout time.Duration
+}
+
+func newServe() *cobra.Command {
+	var s serve
+	cmd := &cobra.Command{
+		Use:   "serve (--demo | --db FILE)",
+		Short: "Serve a database to agents",
+		Long: `Serve a database to agents, read-only, in every revision of the protocol at once.
+
+Over HTTP the endpoint is /mcp, with /healthz and /readyz beside it, and sessions
+survive a restart. KEDGE_KEY, if set, seals them in place of the store's own key:
+32 bytes or more, or several such keys separated by commas, the newest first.`,
+		Example: `  kedge serve --demo
+  kedge serve --db sales.sqlite --listen 127.0.0.1:9000
+  kedge serve --db sales.sqlite --stdio
+  kedge serve --db sales.sqlite --store redis://127.0.0.1:6379`,
+	}
+	httpOnly := pflag.NewFlagSet("http", pflag.ContinueOnError)
+	httpOnly.SortFlags = false
+	s.listener.register(httpOnly)
+	s.store.register(httpOnly)
+	httpOnly.DurationVar(&s.shutdownDelay, "shutdown-delay", time.Second, "after SIGTERM, how long to go on serving while /readyz fails")
+	httpOnly.DurationVar(&s.shutdownTimeout, "shutdown-timeout", 25*time.Second, "how long open calls then have to finish")
+
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	s.source.register(flags)
+	flags.BoolVar(&s.stdio, "stdio", false, "serve one client on standard input and output, in place of HTTP")
+	flags.AddFlagSet(httpOnly)
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := s.source.check(args); err != nil {
+			return err
+		}
+		if !s.stdio {
+			return s.overHTTP(cmd.Context())
+		}
+		if name := firstChanged(httpOnly); name != "" {
+			return usagef("--%s is for HTTP, and does not go with --stdio", name)
+		}
+		return s.overStdio(cmd.Context())
+	}
+	return cmd
+}
+
+func firstChanged(flags *pflag.FlagSet) (name string) {
+	flags.VisitAll(func(f *pflag.Flag) {
+		if f.Changed && name == "" {
+			name = f.Name
+		}
+	})
+	return name
+}
+
+func (s *serve) overStdio(ctx context.Context) error {
+	src, err := s.source.open(ctx)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(os.Stderr, "Serving %s\n", display.Inline(src.Summary()))
+	if display.IsTerminal(os.Stdin) {
+		fmt.Fprintln(os.Stderr, "Waiting for JSON-RPC on standard input. To try it, put `kedge list --` before this command.")
+	}
+	return errors.Join(kedge.ServeStdio(ctx, src), src.Close())
+}
+
+func (s *serve) overHTTP(ctx context.Context) (err error) {
+	opts, err := s.httpOptions()
+	if err != nil {
+		return err
+	}
+	// The port comes first: it names the default store, and whoever holds it owns that store.
+	ln, err := s.listener.listen(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = ln.Close() }() // closed already, unless the start failed
+	src, err := s.source.open(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, src.Close()) }()
+	st, kept, err := s.store.open(ctx, src.id, ln.Addr())
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, st.Close()) }()
+
+	opts.Store = st
+	handler := kedge.NewHTTPHandler(src, opts)
+	server := graceful.Serve(ln, routes(handler))
+	announce(src.Summary(), "http://"+ln.Addr().String()+endpointPath, opts.PublicURL, kept)
+	select {
+	case err = <-server.Failed():
+	case <-ctx.Done():
+	}
+	return errors.Join(err, s.shutDown(ctx, server, handler))
+}
+
+func (s *serve) httpOptions() (*kedge.HTTPOptions, error) {
+	if s.shutdownDelay < 0 || s.shutdownTimeout <= 0 {
+		return nil, usagef("--shutdown-timeout must be positive, and --shutdown-delay cannot be negative")
+	}
+	opts := new(kedge.HTTPOptions)
+	if err := errors.Join(s.listener.configure(opts), s.store.configure(opts)); err != nil {
+		return nil, usageError{err}
+	}
+	if err := opts.Validate(); err != nil {
+		return nil, usageError{err}
+	}
+	return opts, nil
+}
+
+func announce(summary, url, publicURL, sessions string) {
+	fmt.Printf("Serving %s\n\n  URL       %s\n", display.Inline(summary), url)
+	if publicURL != "" {
+		fmt.Printf("  Public    %s, open to anyone who can reach it\n", publicURL)
+	}
+	fmt.Printf("  Sessions  %s\n  Try       kedge list %s\n\n", sessions, url)
+}
+
+// shutDown follows the signal that ended ctx.
+func (s *serve) shutDown(ctx context.Context, server *graceful.Server, handler *kedge.HTTPHandler) error {
+	server.Drain()
+	handler.Drain()
+	slog.Info("shutting down; a second signal exits at once")
+	if errors.Is(context.Cause(ctx), errTerminated) { // Ctrl-C comes from a person, with no balancer to tell
+		time.Sleep(s.shutdownDelay)
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.shutdownTimeout)
+	defer cancel()
+	server.Settle(ctx)
+	cut := handler.Shutdown(ctx)
+	server.Close()
+	if cut != nil {
+		return fmt.Errorf("cancelled the calls that were still open after %s (--shutdown-timeout)", s.shutdownTimeout)
+	}
+	return nil
+}

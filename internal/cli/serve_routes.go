@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"fmt"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/kedge-mcp/kedge"
+)
+
+const endpointPath = "/mcp"
+
+// routes serves the endpoint and the probes. It never redirects, since not
+// every host follows a redirect with its POST.
+func routes(handler *kedge.HTTPHandler) http.Handler {
+	endpoint := logCorrelated(handler)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case endpointPath, endpointPath + "/":
+			endpoint.ServeHTTP(w, r)
+		case "/healthz":
+			probe(w, nil)
+		case "/readyz":
+			probe(w, handler.Ready())
+		default:
+			http.Error(w, "not found; the MCP endpoint is "+endpointPath, http.StatusNotFound)
+		}
+	})
+}
+
+func probe(w http.ResponseWriter, problem error) {
+	w.Header().Set("Cache-Control", "no-store")
+	if problem != nil {
+		http.Error(w, problem.Error(), http.StatusServiceUnavailable)
+		return
+	}
+	_, _ = w.Write([]byte("ok\n")) // a prober that has left needs no answer
+}
+
+// logCorrelated logs the requests that carry Power Platform's correlation id,
+// so that a maker's report can be found in the log. Anyone can send that
+// header, so it decides nothing else.
+func logCorrelated(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		ids := r.Header["X-Ms-Correlation-Id"]
+		if len(ids) == 0 {
+			next.ServeHTTP(w, r)
+			return
+		}
+		recorder, start := &statusRecorder{w, http.StatusOK}, time.Now()
+		next.ServeHTTP(recorder, r)
+		slog.Info("request", "correlation_id", fmt.Sprintf("%.128s", ids[0]), "status", recorder.status, "took", time.Since(start))
+	})
+}
+
+type statusRecorder struct {
+	http.ResponseWriter
+	status int
+}
+
+func (r *statusRecorder) WriteHeader(status int) {
+	r.status = status
+	r.ResponseWriter.WriteHeader(status)
+}
+
+// Unwrap lets [http.ResponseController] flush and set deadlines.
+func (r *statusRecorder) Unwrap() http.ResponseWriter { return r.ResponseWriter }
