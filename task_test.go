@@ -2,11 +2,14 @@ package kedge_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"testing"
 	"time"
 
 	"github.com/kedge-mcp/kedge"
+	"github.com/kedge-mcp/kedge/client"
+	"github.com/kedge-mcp/kedge/kedgetest"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -77,5 +80,37 @@ func TestTasks(t *testing.T) {
 		a.ask("tools/call", export, "{}").is(t, 400, "-32021", mcp.ExtensionTasks)
 		a.ask("tools/call", `{"name":"export"}`, canPoll).is(t, 200, `"isError":true`)
 		a.session(handshake, canPoll).send("tools/call", callWait(0)).is(t, 200, "waited 0")
+	})
+}
+
+func TestTasksFromTheClient(t *testing.T) {
+	everywhere(t, func(t *testing.T, w kedgetest.Wire) {
+		s, ctx := newShop(nil), t.Context()
+		kedge.AddTool(s.Server, mcp.Tool{Name: "export", Task: mcp.TaskRequired}, s.wait)
+		c := w.Connect(t, s, &client.Options{Elicit: func(context.Context, mcp.ElicitParams) (mcp.ElicitResult, error) {
+			return mcp.ElicitResult{Action: mcp.ActionAccept, Content: ok(mcp.NewObject(reason{"late"}))}, nil
+		}})
+		task := ok(c.StartTask(ctx, "wait", delay{2}))
+		equal(t, task.ID != "", w.Stateless())
+		equal(t, ok(c.WaitTask(ctx, task)).Text(), "waited 2")
+		if !w.Stateless() {
+			has(t, ok(c.CallTool(ctx, "export", delay{2})).Text(), "did not declare")
+			return
+		}
+		equal(t, ok(c.WaitTask(ctx, &mcp.Task{ID: ok(c.StartTask(ctx, "refund", orderID{7})).ID})).Text(), "refunded: late")
+		_, err := c.WaitTask(ctx, ok(c.StartTask(ctx, "panic", nil)))
+		equal(t, code(err), mcp.CodeInternal)
+
+		var last string
+		ctx = client.WithProgress(ctx, func(p mcp.Progress) { last = p.Message })
+		equal(t, ok(client.Call[string](ctx, c, "export", delay{5})), "waited 5")
+		has(t, last, " of 5")
+
+		ctx, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		_, err = c.CallTool(ctx, "export", delay{60})
+		equal(t, errors.Is(err, context.DeadlineExceeded), true)
+		pass(time.Second)
+		equal(t, s.cancelled.Load(), 1)
 	})
 }

@@ -74,7 +74,7 @@ func errorCode(err error) int {
 func onlyReads(method string) bool {
 	switch method {
 	case mcp.MethodDiscover, mcp.MethodListTools, mcp.MethodListResources, mcp.MethodListTemplates, mcp.MethodListPrompts,
-		mcp.MethodReadResource, mcp.MethodGetPrompt, mcp.MethodComplete, mcp.MethodListen:
+		mcp.MethodReadResource, mcp.MethodGetPrompt, mcp.MethodComplete, mcp.MethodListen, mcp.MethodGetTask:
 		return true
 	}
 	return false

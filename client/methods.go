@@ -50,6 +50,21 @@ func Call[T any](ctx context.Context, c *Client, name string, args any) (T, erro
 }
 
 func (c *Client) callTool(ctx context.Context, name string, args any) (mcp.Object, error) {
+	params, err := toolParams(name, args)
+	if err != nil {
+		return nil, err
+	}
+	result, err := c.do(ctx, mcp.MethodCallTool, params)
+	if requiresTask(err) {
+		result, err = c.converse(ctx, mcp.MethodCallTool, params, true)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c.settle(ctx, result)
+}
+
+func toolParams(name string, args any) (mcp.Object, error) {
 	arguments, err := jsonx.Marshal(args)
 	switch {
 	case err != nil:
@@ -61,7 +76,7 @@ func (c *Client) callTool(ctx context.Context, name string, args any) (mcp.Objec
 	if err != nil {
 		return nil, unsendable(mcp.MethodCallTool, err)
 	}
-	return c.do(ctx, mcp.MethodCallTool, mcp.Object{{Name: "name", Value: jsonx.Quote(name)}, {Name: "arguments", Value: arguments}})
+	return mcp.Object{{Name: "name", Value: jsonx.Quote(name)}, {Name: "arguments", Value: arguments}}, nil
 }
 
 // ReadResource reads the resource at uri.
@@ -136,8 +151,17 @@ func (c *Client) userRequest(ctx context.Context, method string, params mcp.Obje
 
 // do runs a call to its end, answering questions from Options.
 func (c *Client) do(ctx context.Context, method string, params mcp.Object) (mcp.Object, error) {
+	return c.converse(ctx, method, params, false)
+}
+
+// converse is do, with the choice of declaring the tasks extension.
+func (c *Client) converse(ctx context.Context, method string, params mcp.Object, tasks bool) (mcp.Object, error) {
 	for round := range maxRounds {
-		result, err := c.exchange(ctx, c.userRequest(ctx, method, params), forUser)
+		req, p := c.userRequest(ctx, method, params), forUser
+		if tasks {
+			p = c.offerTasks(req)
+		}
+		result, err := c.exchange(ctx, req, p)
 		if err == nil && !mcp.NeedsInput(result) {
 			return result, nil
 		}
@@ -165,20 +189,25 @@ func (c *Client) answerRound(ctx context.Context, params, result mcp.Object, rou
 	case len(in.Requests) == 0: // it is putting us off
 		return in.Answered(params, nil), backoff.Sleep(ctx, backoff.Delay(round))
 	}
-	for _, q := range in.Requests { // first, so that nobody is asked in vain
+	answers, err := c.answerAll(ctx, in.Requests)
+	return in.Answered(params, answers), err
+}
+
+func (c *Client) answerAll(ctx context.Context, questions map[string]mcp.InputRequest) (mcp.Object, error) {
+	for _, q := range questions { // first, so that nobody is asked in vain
 		if err := c.opts.capabilities.Check(q); err != nil {
 			return nil, err
 		}
 	}
 	var answers mcp.Object
-	for _, key := range slices.Sorted(maps.Keys(in.Requests)) {
-		answer, err := c.opts.answer(ctx, in.Requests[key])
+	for _, key := range slices.Sorted(maps.Keys(questions)) {
+		answer, err := c.opts.answer(ctx, questions[key])
 		if err != nil {
-			return nil, fmt.Errorf("answer %s: %w", in.Requests[key].Method, err)
+			return nil, fmt.Errorf("answer %s: %w", questions[key].Method, err)
 		}
 		answers = append(answers, mcp.Member{Name: key, Value: answer.JSON()})
 	}
-	return in.Answered(params, answers), nil
+	return answers, nil
 }
 
 func decode[T any](method string, result mcp.Object, err error) (*T, error) {

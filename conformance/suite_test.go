@@ -16,7 +16,6 @@ import (
 // unsupported are the beginnings of the names of scenarios that are not judged.
 var unsupported = []string{
 	"auth/",
-	"tasks-",
 }
 
 // revisions has the number of scenarios that the suite lists for each side.

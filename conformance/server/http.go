@@ -11,6 +11,7 @@ import (
 
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/mcp"
+	"github.com/kedge-mcp/kedge/store/stores"
 )
 
 // grace is how long open calls have to finish at shutdown.
@@ -18,10 +19,12 @@ const grace = 20 * time.Second
 
 // serveHTTP serves h as one replica of a deployment until ctx ends.
 func serveHTTP(ctx context.Context, h mcp.Handler, addr, storeSpec string) error {
-	if storeSpec != "memory" {
-		return errors.New("only the memory store is built in")
+	shared, err := stores.Open(ctx, storeSpec)
+	if err != nil {
+		return err
 	}
-	opts := &kedge.HTTPOptions{Key: os.Getenv("KEDGE_KEY"), LegacySSE: true}
+	defer shared.Close()
+	opts := &kedge.HTTPOptions{Store: shared, Key: os.Getenv("KEDGE_KEY"), LegacySSE: true}
 	if err := opts.Validate(); err != nil {
 		return err
 	}
@@ -31,14 +34,7 @@ func serveHTTP(ctx context.Context, h mcp.Handler, addr, storeSpec string) error
 	}
 
 	handler := kedge.NewHTTPHandler(h, opts)
-	mux := http.NewServeMux()
-	mux.Handle("/mcp", handler)
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if err := handler.Ready(); err != nil {
-			http.Error(w, err.Error(), http.StatusServiceUnavailable)
-		}
-	})
-	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
+	server := &http.Server{Handler: routes(handler), ReadHeaderTimeout: 10 * time.Second}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	log.Printf("serving http://%s/mcp", listener.Addr())
@@ -51,4 +47,15 @@ func serveHTTP(ctx context.Context, h mcp.Handler, addr, storeSpec string) error
 	defer cancel()
 	handler.Drain()
 	return errors.Join(err, server.Shutdown(ctx), handler.Shutdown(ctx))
+}
+
+func routes(handler *kedge.HTTPHandler) http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("/mcp", handler)
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if err := handler.Ready(); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		}
+	})
+	return mux
 }

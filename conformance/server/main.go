@@ -19,6 +19,7 @@ import (
 	"syscall"
 
 	"github.com/kedge-mcp/kedge"
+	"github.com/kedge-mcp/kedge/mcp"
 )
 
 func main() {
@@ -39,7 +40,7 @@ func run(addr, storeSpec string) error {
 	return serveHTTP(ctx, newServer(), addr, storeSpec)
 }
 
-func newServer() *kedge.Server {
+func newServer() mcp.Handler {
 	s := kedge.NewServer("kedge-conformance", "1.0.0", &kedge.ServerOptions{
 		Instructions: "Offers one of everything that the protocol has, for testing clients and transports.",
 	})
@@ -48,9 +49,10 @@ func newServer() *kedge.Server {
 	addNotifyingTools(s)
 	addFormTools(s)
 	addDialogTools(s)
+	addTaskTools(s)
 	addResources(s)
 	addPrompts(s)
-	return s
+	return askNameFirst(s)
 }
 
 // none is the input of a function that takes no arguments.

@@ -21,6 +21,8 @@ const (
 	maxRunning = 10_000
 	// maxRounds bounds how often a task may stop for questions.
 	maxRounds = 16
+	// reportEvery is how often progress is written to the store.
+	reportEvery = 500 * time.Millisecond
 )
 
 var errInterrupted = mcp.Errorf(mcp.CodeInternal, "the replica that ran this task stopped before it finished; it may have had some of its effect")
@@ -106,7 +108,7 @@ func (r *run) watch(replica context.Context, h mcp.Handler, deadline time.Time) 
 		result, err := h.Handle(ctx, &r.req)
 		done <- jsonrpc.Response(nil, result, err)
 	}()
-	ticker := time.NewTicker(pollInterval)
+	ticker := time.NewTicker(reportEvery)
 	defer ticker.Stop()
 	for {
 		select {

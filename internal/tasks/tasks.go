@@ -24,7 +24,8 @@ const (
 	recordVersion = 1
 	// lifetime bounds an unfinished task, and retention how long a finished one is kept.
 	lifetime, retention = 24 * time.Hour, time.Hour
-	pollInterval        = 500 * time.Millisecond
+	// Clients are asked to poll more slowly as a task grows older, within these.
+	firstPoll, lastPoll = 50 * time.Millisecond, 2 * time.Second
 )
 
 // A record is a task as it is stored.
@@ -87,7 +88,7 @@ func (r *Runner) Start(ctx context.Context, req *mcp.Request, h mcp.Handler) (mc
 	now := time.Now().UTC()
 	task := mcp.Task{
 		ID: rand.Text(), Status: mcp.TaskWorking, Created: now, Updated: now,
-		TTLMs: new(lifetime.Milliseconds()), PollIntervalMs: pollInterval.Milliseconds(),
+		TTLMs: new(lifetime.Milliseconds()), PollIntervalMs: firstPoll.Milliseconds(),
 	}
 	run, err := r.reserve(ctx, keyOf(req.Caller, task.ID), req)
 	if err != nil {
@@ -119,6 +120,7 @@ func (r *Runner) Handle(ctx context.Context, req *mcp.Request, h mcp.Handler) (m
 	if err != nil {
 		return nil, err
 	}
+	rec.Task.PollIntervalMs = min(max(time.Since(rec.Task.Created)/4, firstPoll), lastPoll).Milliseconds()
 	return mcp.NewObject(rec.Task)
 }
 
