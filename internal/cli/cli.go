@@ -30,7 +30,7 @@ func Main() int {
 	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
 	root, parsed := newRoot(), false
 	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
-	cmd, err := root.ExecuteContextC(untilSignal())
+	cmd, err := root.ExecuteC()
 	if err == nil {
 		return exitOK
 	}
@@ -54,7 +54,7 @@ func newRoot() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newServe())
+	root.AddCommand(newServe(), newList(), newCall(), newRead(), newPrompt(), newWatch())
 	return root
 }
 

@@ -54,17 +54,17 @@ survive a restart. KEDGE_KEY, if set, seals them in place of the store's own key
 	flags.BoolVar(&s.stdio, "stdio", false, "serve one client on standard input and output, in place of HTTP")
 	flags.AddFlagSet(httpOnly)
 
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if err := s.source.check(args); err != nil {
 			return err
 		}
 		if !s.stdio {
-			return s.overHTTP(cmd.Context())
+			return s.overHTTP(untilSignal())
 		}
 		if name := firstChanged(httpOnly); name != "" {
 			return usagef("--%s is for HTTP, and does not go with --stdio", name)
 		}
-		return s.overStdio(cmd.Context())
+		return s.overStdio(untilSignal())
 	}
 	return cmd
 }

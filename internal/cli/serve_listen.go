@@ -23,7 +23,7 @@ type listenFlags struct {
 func (f *listenFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.addr, "listen", "127.0.0.1:8080", "listen on this loopback `ADDRESS`; port 0 picks a free one")
 	flags.StringVar(&f.publicURL, "public-url", "", "the `URL` at which clients reach the server through a proxy")
-	flags.BoolVar(&f.noAuth, "no-auth", false, "let anyone who can reach --public-url in")
+	flags.BoolVar(&f.noAuth, "no-auth", false, "let in anyone who can reach --public-url")
 	flags.StringSliceVar(&f.hosts, "allow-host", nil, "also answer to this Host `NAME` (repeatable)")
 	flags.StringSliceVar(&f.origins, "allow-origin", nil, "also accept requests with this `ORIGIN` (repeatable)")
 	flags.BoolVar(&f.legacySSE, "legacy-sse", false, "also serve the older HTTP+SSE transport, at the same URL")

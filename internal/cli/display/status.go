@@ -1,6 +1,7 @@
 package display
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"strconv"
@@ -26,6 +27,12 @@ func NewStatus(w io.Writer, width int) *Status { return &Status{w: w, width: wid
 // Linef shows one line.
 func (s *Status) Linef(format string, args ...any) {
 	s.show(Inline(fmt.Sprintf(format, args...))+"\n", 0)
+}
+
+// Write shows one line, so that a logger can write to s.
+func (s *Status) Write(line []byte) (int, error) {
+	s.Linef("%s", bytes.TrimSpace(line))
+	return len(line), nil
 }
 
 // Message shows a message as it crossed the wire. A terminal gets only the

@@ -90,7 +90,7 @@ func clip(text string, width int) string {
 	return text
 }
 
-// wrap breaks a line at spaces to fit a number of columns, and keeps its indent.
+// wrap breaks a line at spaces to fit a number of columns.
 func wrap(line string, width int) []string {
 	var lines []string
 	start, end, used := 0, 0, 0

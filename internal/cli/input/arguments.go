@@ -140,12 +140,12 @@ func (f Field) parseAll(texts []string) (json.RawMessage, error) {
 }
 
 // Texts returns the arguments as a prompt takes them, which is all as text.
-func (a *Arguments) Texts() (map[string]string, error) {
+func (a *Arguments) Texts() (mcp.Object, error) {
 	object, err := a.Typed(nil)
-	texts := make(map[string]string, len(object))
+	var texts mcp.Object
 	for _, member := range object {
 		if string(member.Value) != "null" {
-			texts[member.Name] = spelling(member.Value)
+			texts = append(texts, mcp.Member{Name: member.Name, Value: jsonx.Quote(spelling(member.Value))})
 		}
 	}
 	return texts, err

@@ -42,7 +42,7 @@ func NewDialog(in io.Reader, out io.Writer, terminal bool) *Dialog {
 }
 
 // Ask returns the user's answer to a question from the named server.
-func (d *Dialog) Ask(ctx context.Context, server string, q *mcp.ElicitParams) (*mcp.ElicitResult, error) {
+func (d *Dialog) Ask(ctx context.Context, server string, q mcp.ElicitParams) (mcp.ElicitResult, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.sayf("%s asks: %s\n", display.Inline(server), q.Message)
@@ -53,19 +53,19 @@ func (d *Dialog) Ask(ctx context.Context, server string, q *mcp.ElicitParams) (*
 	result, err := answer(ctx, q)
 	switch {
 	case errors.Is(err, io.EOF) && d.person:
-		return &mcp.ElicitResult{Action: mcp.ActionCancel}, nil
+		return mcp.ElicitResult{Action: mcp.ActionCancel}, nil
 	case errors.Is(err, io.EOF):
-		return nil, errors.New("the server asked a question, but there is no terminal and standard input has no answer; " +
+		return result, errors.New("the server asked a question, but there is no terminal and standard input has no answer; " +
 			"run this at a terminal, or pipe in a line for each field and then y")
 	}
 	return result, err
 }
 
 // visit shows where the server wants the user to go, and opens nothing itself.
-func (d *Dialog) visit(ctx context.Context, q *mcp.ElicitParams) (*mcp.ElicitResult, error) {
+func (d *Dialog) visit(ctx context.Context, q mcp.ElicitParams) (mcp.ElicitResult, error) {
 	page, err := url.Parse(q.URL)
 	if err != nil || page.Host == "" || page.Scheme != "https" && page.Scheme != "http" {
-		return nil, fmt.Errorf("the server asked you to visit %.200q, which is not a web page", q.URL)
+		return mcp.ElicitResult{}, fmt.Errorf("the server asked you to visit %.200q, which is not a web page", q.URL)
 	}
 	host := page.Hostname()
 	d.sayf("  Page  %s\n  Site  %s\n", display.Inline(q.URL), display.Inline(host))
@@ -75,20 +75,16 @@ func (d *Dialog) visit(ctx context.Context, q *mcp.ElicitParams) (*mcp.ElicitRes
 	return d.consent(ctx, "If you trust the site, finish there first. Go on? [y/N] ")
 }
 
-func (d *Dialog) consent(ctx context.Context, prompt string) (*mcp.ElicitResult, error) {
+func (d *Dialog) consent(ctx context.Context, prompt string) (mcp.ElicitResult, error) {
 	action, err := d.choose(ctx, prompt, map[string]string{"": mcp.ActionDecline})
-	return &mcp.ElicitResult{Action: action}, err
+	return mcp.ElicitResult{Action: action}, err
 }
 
-func (d *Dialog) form(ctx context.Context, q *mcp.ElicitParams) (*mcp.ElicitResult, error) {
+func (d *Dialog) form(ctx context.Context, q mcp.ElicitParams) (mcp.ElicitResult, error) {
 	const edit = "edit"
 	fields := Schema(q.Schema).Properties()
 	if len(fields) == 0 {
-		result, err := d.consent(ctx, "Go on? [y/N] ")
-		if result.Action == mcp.ActionAccept {
-			result.Content = mcp.Object{}
-		}
-		return result, err
+		return d.consent(ctx, "Go on? [y/N] ")
 	}
 	if d.person {
 		d.sayf("(Enter keeps a value in brackets. Ctrl-D cancels.)\n")
@@ -97,7 +93,7 @@ func (d *Dialog) form(ctx context.Context, q *mcp.ElicitParams) (*mcp.ElicitResu
 		for _, f := range fields {
 			value, err := d.field(ctx, f, content.Get(f.Name))
 			if err != nil {
-				return nil, err
+				return mcp.ElicitResult{}, err
 			}
 			if value != nil {
 				content = content.With(f.Name, value)
@@ -105,9 +101,9 @@ func (d *Dialog) form(ctx context.Context, q *mcp.ElicitParams) (*mcp.ElicitResu
 		}
 		switch action, err := d.choose(ctx, "Send? [Y/n/edit] ", map[string]string{"": mcp.ActionAccept, "e": edit, edit: edit}); {
 		case action == mcp.ActionAccept:
-			return &mcp.ElicitResult{Action: action, Content: content}, nil
+			return mcp.ElicitResult{Action: action, Content: content}, nil
 		case action != edit:
-			return &mcp.ElicitResult{Action: action}, err
+			return mcp.ElicitResult{Action: action}, err
 		}
 	}
 }

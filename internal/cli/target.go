@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kedge-mcp/kedge/client"
+	"github.com/kedge-mcp/kedge/internal/revision"
+)
+
+const targetHelp = `
+
+The server is a URL, given first, or a command, given last after --.`
+
+// A target is the server that a command talks to, and how.
+type target struct {
+	url     string
+	command []string
+
+	json, trace bool
+	revision    string
+	headers     []string
+	timeout     time.Duration
+}
+
+const defaultTimeout = 5 * time.Minute
+
+// clientCommand gives cmd the flags that every client command has. Run gets the
+// words that remain once the server is named.
+func clientCommand(cmd *cobra.Command, timeout time.Duration, run func(t *target, words []string) error) *cobra.Command {
+	t := new(target)
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.BoolVar(&t.json, "json", false, "print JSON, for scripts")
+	flags.BoolVar(&t.trace, "trace", false, "show every message on standard error, with its direction and time")
+	flags.StringVar(&t.revision, "revision", "", "speak the protocol revision of this `DATE` (default the newest that the server has)")
+	flags.StringArrayVarP(&t.headers, "header", "H", nil, "send this `HEADER`, written 'Name: value' (repeatable)")
+	flags.DurationVar(&t.timeout, "timeout", timeout, "stop after this long, not counting your answers to questions; 0 for never")
+	cmd.Long += targetHelp
+	cmd.DisableFlagsInUseLine = true
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		words, err := t.name(args, cmd.ArgsLenAtDash())
+		if err != nil {
+			return err
+		}
+		return run(t, words)
+	}
+	return cmd
+}
+
+// name takes the server from args, of which those from dash on came after --.
+func (t *target) name(args []string, dash int) (rest []string, err error) {
+	switch {
+	case dash == len(args):
+		return nil, usagef("give the server's command after --")
+	case dash >= 0 && len(t.headers) > 0:
+		return nil, usagef("--header is for a URL, and does not go with a command")
+	case dash >= 0:
+		t.command = args[dash:]
+		return args[:dash], nil
+	case len(args) == 0:
+		return nil, usagef("name a server: a URL such as http://127.0.0.1:8080/mcp, or a command after --")
+	}
+	// The word is not quoted back, since a URL may hold a secret.
+	if u, err := url.Parse(args[0]); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, usagef("the first argument must be the server's URL, with its http:// or https://; or give a command after --")
+	}
+	t.url = args[0]
+	return args[1:], nil
+}
+
+// configure applies the flags that decide what is sent.
+func (t *target) configure(opts *client.Options) error {
+	if t.timeout < 0 {
+		return usagef("--timeout cannot be negative")
+	}
+	if opts.Revision = t.revision; t.revision != "" && !slices.Contains(revision.All, revision.Revision(t.revision)) {
+		return usagef("--revision must be one of %v", revision.All)
+	}
+	opts.Header = http.Header{}
+	for _, header := range t.headers {
+		name, value, ok := strings.Cut(header, ":")
+		if !ok || name == "" || strings.ContainsAny(name, " =") || strings.ContainsAny(header, "\r\n") {
+			return usagef("write --header as 'Name: value', on one line") // the value may be a secret
+		}
+		opts.Header.Add(name, strings.TrimSpace(value))
+	}
+	return nil
+}
+
+func (t *target) connect(ctx context.Context, opts *client.Options) (*client.Client, error) {
+	if t.command != nil {
+		return client.Spawn(ctx, exec.Command(t.command[0], t.command[1:]...), opts)
+	}
+	return client.Dial(ctx, t.url, opts)
+}
