@@ -18,6 +18,12 @@ var unsupported = []string{
 	"auth/",
 }
 
+// skippable are the checks that the suite skips through no lack of ours.
+var skippable = []string{
+	"tasks-status-notifications",                // switched off in the suite
+	"sep-2243-client-includes-standard-headers", // also looks for initialize, which the stateless era lacks
+}
+
 // revisions has the number of scenarios that the suite lists for each side.
 var revisions = []struct {
 	name           string
@@ -84,7 +90,7 @@ func runSuite(t *testing.T, args ...string) string {
 }
 
 // judge reads one scenario's results. It is stricter than the suite, which lets
-// warnings and optional scenarios go.
+// warnings, skipped checks and optional scenarios go.
 func judge(t *testing.T, results, name string) {
 	t.Helper()
 	files, _ := filepath.Glob(filepath.Join(results, name+"-????-??-??T*", "checks.json"))
@@ -102,11 +108,7 @@ func judge(t *testing.T, results, name string) {
 		t.Error("the scenario checked nothing")
 	}
 	for _, c := range checks {
-		switch c.Status {
-		case "SUCCESS", "INFO":
-		case "SKIPPED":
-			t.Logf("the suite skipped %s: %s", c.ID, c.Problem)
-		default:
+		if c.Status != "SUCCESS" && c.Status != "INFO" && (c.Status != "SKIPPED" || !slices.Contains(skippable, c.ID)) {
 			t.Errorf("%s %s: %s: %s", c.Status, c.ID, c.Description, c.Problem)
 		}
 	}

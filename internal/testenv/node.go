@@ -22,12 +22,11 @@ func NodeDir(t testing.TB) string {
 	return dir
 }
 
-// Node returns a command that runs node in [NodeDir]. Whatever listens in it
-// does so on loopback only.
+// Node returns a command that runs node in [NodeDir].
 func Node(t testing.TB, args ...string) *exec.Cmd {
 	t.Helper()
 	dir := NodeDir(t)
-	cmd := exec.Command("node", append([]string{"--import", "./loopback.js"}, args...)...)
+	cmd := exec.Command("node", args...)
 	cmd.Dir = dir
 	return cmd
 }
