@@ -2,7 +2,15 @@ module github.com/kedge-mcp/kedge/interop
 
 go 1.26.8
 
-require github.com/kedge-mcp/kedge v0.0.0
+require (
+	github.com/kedge-mcp/kedge v0.0.0
+	go.uber.org/goleak v1.3.0
+)
+
+require (
+	github.com/santhosh-tekuri/jsonschema/v6 v6.0.3 // indirect
+	golang.org/x/text v0.44.0 // indirect
+)
 
 require (
 	github.com/go-json-experiment/json v1.27.2 // indirect
@@ -12,7 +20,7 @@ require (
 	github.com/segmentio/encoding v0.5.4 // indirect
 	github.com/yosida95/uritemplate/v3 v3.0.2 // indirect
 	golang.org/x/oauth2 v0.38.0 // indirect
-	golang.org/x/sync v0.20.0 // indirect
+	golang.org/x/sync v0.25.0 // indirect
 	golang.org/x/sys v0.50.0 // indirect
 	golang.org/x/time v0.15.0 // indirect
 )

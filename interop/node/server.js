@@ -82,15 +82,19 @@ function addChanges(server) {
   });
 }
 
+function listen(handler) {
+  const http = createServer(handler).listen(0, '127.0.0.1', () => console.error(`serving http://127.0.0.1:${http.address().port}/mcp`));
+}
+
 if (transport === 'stdio' && stateless) {
   serveStdio(newServer, { legacy: 'reject' });
 } else if (transport === 'stdio') {
   await newServer().connect(new StdioServerTransport());
 } else if (stateless) {
   perRequest = createMcpHandler(newServer, { legacy: 'reject' });
-  createServer(toNodeHandler(perRequest)).listen(0);
+  listen(toNodeHandler(perRequest));
 } else {
   const session = new NodeStreamableHTTPServerTransport({ sessionIdGenerator: randomUUID });
   await newServer().connect(session);
-  createServer((req, res) => session.handleRequest(req, res)).listen(0);
+  listen((req, res) => session.handleRequest(req, res));
 }
