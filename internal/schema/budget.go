@@ -17,6 +17,7 @@ const (
 	baseSteps    = 100_000 // for any value
 	stepsPerByte = 8
 	maxSteps     = 4_000_000
+	bytesPerStep = 64  // of a string
 	maxChain     = 100 // references and combinators in a row
 )
 
@@ -60,9 +61,14 @@ func (v *validator) spend(steps *int, s *jsonschema.Schema, value any) {
 			v.spend(steps, subs[i], value)
 		}
 	}
-	all(v.inPlace(s), value)
+	if all(v.inPlace(s), value); *steps < 0 {
+		return
+	}
 	switch value := value.(type) {
+	case string:
+		*steps -= len(value) / bytesPerStep
 	case map[string]any:
+		*steps -= len(value)
 		subs := forMembers(s)
 		for name, member := range value {
 			if sub := s.Properties[name]; sub != nil {
@@ -71,6 +77,7 @@ func (v *validator) spend(steps *int, s *jsonschema.Schema, value any) {
 			all(subs, member)
 		}
 	case []any:
+		*steps -= len(value)
 		subs, tuple := forItems(s), tupleOf(s)
 		for i, item := range value {
 			if i < len(tuple) {

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -19,6 +20,7 @@ const (
 	maxSchemaSize  = 1 << 20 // bytes
 	maxSchemaDepth = 128     // of JSON nesting; a level of properties takes two
 	maxSubschemas  = 5000
+	maxAnchors     = 32  // dynamic ones
 	maxNumberSize  = 400 // digits, or powers of ten; the validator expands numbers in full
 
 	// documentURL is the base against which a relative $ref fails to resolve.
@@ -48,7 +50,10 @@ func compile(raw []byte) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan := newOutliner(general).node(general.root, true)
+	plan, err := outline(general)
+	if err != nil {
+		return nil, err
+	}
 	return &Schema{json: compact.Bytes(), plan: plan, general: general, fields: declaredFields(plan, raw)}, nil
 }
 
@@ -58,8 +63,8 @@ func newValidator(raw []byte) (*validator, error) {
 		return nil, err
 	}
 	var s survey
-	if s.visit(doc, ""); s.subschemas > maxSubschemas {
-		return nil, fmt.Errorf("more than %d subschemas", maxSubschemas)
+	if s.visit(doc, nil); s.subschemas > maxSubschemas || len(s.anchors) > maxAnchors {
+		return nil, fmt.Errorf("more than %d subschemas or %d dynamic anchors", maxSubschemas, maxAnchors)
 	}
 	c, err := newCompiler(doc)
 	if err != nil {
@@ -69,9 +74,9 @@ func newValidator(raw []byte) (*validator, error) {
 	if v.root, err = c.Compile(documentURL); err != nil {
 		return nil, err
 	}
-	for _, pointer := range s.anchors {
+	for _, path := range s.anchors {
 		// What does not compile is data that only looks like an anchor.
-		if anchor, err := c.Compile(documentURL + "#" + (&url.URL{Fragment: string(pointer)}).EscapedFragment()); err == nil {
+		if anchor, err := c.Compile(locationOf(path)); err == nil {
 			v.anchors = append(v.anchors, anchor)
 		}
 	}
@@ -94,27 +99,38 @@ func (noLoader) Load(string) (any, error) {
 
 // A survey is what must be known of a document before it is compiled.
 type survey struct {
-	subschemas int                // an upper bound: every object and boolean
-	anchors    []jsontext.Pointer // of what a dynamic reference may resolve to
+	subschemas int        // an upper bound: every object and boolean
+	anchors    [][]string // the paths of what a dynamic reference may resolve to
 }
 
-func (s *survey) visit(v any, at jsontext.Pointer) {
+func (s *survey) visit(v any, path []string) {
 	switch v := v.(type) {
 	case bool:
 		s.subschemas++
 	case []any:
 		for i, item := range v {
-			s.visit(item, at.AppendToken(strconv.Itoa(i)))
+			s.visit(item, append(path, strconv.Itoa(i)))
 		}
 	case map[string]any:
 		s.subschemas++
 		if v["$dynamicAnchor"] != nil || v["$recursiveAnchor"] != nil {
-			s.anchors = append(s.anchors, at)
+			s.anchors = append(s.anchors, slices.Clone(path))
 		}
 		for name, member := range v {
-			s.visit(member, at.AppendToken(name))
+			s.visit(member, append(path, name))
 		}
 	}
+}
+
+// isBuiltIn reports whether s is part of a metaschema that the library carries.
+func isBuiltIn(s *jsonschema.Schema) bool { return !strings.HasPrefix(s.Location, documentURL+"#") }
+
+func locationOf(path []string) string {
+	var pointer jsontext.Pointer
+	for _, token := range path {
+		pointer = pointer.AppendToken(token)
+	}
+	return documentURL + (&url.URL{Fragment: string(pointer)}).String()
 }
 
 // decode returns JSON as the general validator wants it, if it is within bounds.
@@ -157,61 +173,6 @@ func checkNumber(raw []byte) error {
 		return fmt.Errorf("the number %s has more than %d digits", clip(raw, maxEcho), maxNumberSize)
 	}
 	return nil
-}
-
-// declaredFields returns the fields of an outline in the order of its document.
-func declaredFields(plan *node, raw []byte) []Field {
-	fields := plan.fields()
-	rank := map[string]int{}
-	for _, s := range conjuncts(plan.source, typeObject) {
-		if len(s.Properties) == 0 {
-			continue
-		}
-		for name := range members(child(locate(raw, s), "properties")) {
-			if rank[name] == 0 {
-				rank[name] = len(rank) - maxSchemaSize // negative, so undeclared names come last
-			}
-		}
-	}
-	for i := range fields {
-		if s := plan.object.properties[i].value.source; s != nil {
-			fields[i].Enum = enumOf(s, true)
-		}
-	}
-	slices.SortStableFunc(fields, func(a, b Field) int { return rank[a.Name] - rank[b.Name] })
-	return fields
-}
-
-// locate returns the text of s within its document, or nil.
-func locate(raw []byte, s *jsonschema.Schema) []byte {
-	u, err := url.Parse(s.Location)
-	if err != nil || u.Scheme != "schema" {
-		return nil
-	}
-	for token := range jsontext.Pointer(u.Fragment).Tokens() {
-		raw = child(raw, token)
-	}
-	return raw
-}
-
-// enumOf returns the values that s lists, for itself or else for its items.
-func enumOf(s *jsonschema.Schema, orItems bool) (texts []string) {
-	for _, v := range listed(s) {
-		if text, ok := v.(string); ok {
-			texts = append(texts, text)
-		} else if v != nil {
-			texts = append(texts, string(marshal(v)))
-		}
-	}
-	if items := itemsOf(s); texts == nil && orItems && items != nil {
-		return enumOf(items, false)
-	}
-	for _, sub := range slices.Concat(present(s.Ref), s.AllOf, s.AnyOf, s.OneOf) {
-		if listed(s) == nil {
-			texts = append(texts, enumOf(sub, orItems)...)
-		}
-	}
-	return texts
 }
 
 // marshal encodes a value that came from decode, which cannot fail.

@@ -2,6 +2,7 @@ package schema
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -9,29 +10,44 @@ import (
 	"github.com/kedge-mcp/kedge/internal/jsonx"
 )
 
-// maxDepth bounds the nesting of arguments, before and after a repair.
-const maxDepth = 200
+const (
+	maxDepth  = 200      // of arguments, before and after a repair
+	maxGrowth = 16 << 20 // bytes that defaults may add
+)
 
 // A mender copies JSON, filling in defaults and repairing values whose type the
 // plan forbids. What it cannot repair it copies, for validation to report.
 type mender struct {
 	*reader
 	out       []byte
+	maxSize   int
 	readOnly  bool
-	unwrapped bool // the JSON being read came out of a string
+	unwrapped bool           // the JSON being read came out of a string
+	accepted  map[blank]bool // remembered, since a verdict can be costly
+}
+
+// A blank is null, "" or [], known by its first byte, offered to a node.
+type blank struct {
+	to   *node
+	kind byte
 }
 
 func mend(n *node, data []byte, readOnly bool) ([]byte, error) {
-	m := mender{out: make([]byte, 0, len(data)+64), readOnly: readOnly}
+	m := mender{out: make([]byte, 0, len(data)+64), maxSize: len(data) + maxGrowth, readOnly: readOnly}
+	m.accepted = map[blank]bool{}
 	if err := m.document(n, data); err != nil {
-		return nil, malformed(err)
+		return nil, unreadable(err)
 	}
 	return m.out, nil
 }
 
 func (m *mender) document(n *node, data []byte) error {
+	outer := m.reader
 	m.reader = newReader(data)
-	defer m.release()
+	defer func() {
+		m.release()
+		m.reader = outer
+	}()
 	m.value(n)
 	return m.finish(data)
 }
@@ -56,6 +72,9 @@ func (m *mender) value(n *node) {
 // close ends an object or array, each of whose members was followed by a comma.
 func (m *mender) close(bracket byte) {
 	m.out = append(bytes.TrimSuffix(m.out, []byte(",")), bracket)
+	if len(m.out) > m.maxSize {
+		m.stop(fmt.Errorf("defaults add more than %d bytes", maxGrowth))
+	}
 }
 
 func (m *mender) object(o *object) {
@@ -91,7 +110,7 @@ func (m *mender) member(name []byte, n *node, optional bool) bool {
 	m.out = append(append(m.out, name...), ':')
 	m.value(n)
 	value := m.out[start+len(name)+1:]
-	if optional && m.err == nil && (string(value) == "null" || m.readOnly && isBlank(value)) && !n.accepts(value) {
+	if optional && m.err == nil && (string(value) == "null" || m.readOnly && isBlank(value)) && !m.accepts(n, value) {
 		m.out = m.out[:start]
 		return false
 	}
@@ -99,10 +118,18 @@ func (m *mender) member(name []byte, n *node, optional bool) bool {
 	return true
 }
 
+func (m *mender) accepts(n *node, value []byte) bool {
+	key := blank{n, value[0]}
+	if _, ok := m.accepted[key]; !ok {
+		m.accepted[key] = n.accepts(value)
+	}
+	return m.accepted[key]
+}
+
 // leaf copies a value that the plan does not look inside, making one repair at most.
 func (m *mender) leaf(n *node, raw []byte) {
 	switch t := typeOf(raw); {
-	case t == typeInteger && n.plain:
+	case t == typeInteger && n.plain && n.holdsNumber(parseDecimal(raw)):
 		m.out = appendPlain(m.out, raw)
 	case n.types.has(t):
 		m.out = append(m.out, raw...)
@@ -128,9 +155,11 @@ func (m *mender) unwrap(n *node, text []byte) bool {
 	if !isStrictJSON(text, room) || typeOf(text)&n.types&^typeNull == 0 {
 		return false
 	}
-	inner := mender{out: m.out, readOnly: m.readOnly, unwrapped: true}
-	m.stop(inner.document(n, text))
-	m.out = inner.out
+	was := m.unwrapped
+	m.unwrapped = true
+	err := m.document(n, text)
+	m.unwrapped = was
+	m.stop(err)
 	return true
 }
 

@@ -14,6 +14,7 @@ import (
 type outliner struct {
 	*validator
 	known map[outlineKey]*node
+	steps int // left for checking defaults
 }
 
 type outlineKey struct {
@@ -21,11 +22,18 @@ type outlineKey struct {
 	sole   bool
 }
 
-func newOutliner(v *validator) outliner { return outliner{v, map[outlineKey]*node{}} }
+func outline(v *validator) (*node, error) {
+	o := outliner{v, map[outlineKey]*node{}, maxExpansion}
+	plan := o.node(v.root, true)
+	if o.steps < 0 {
+		return nil, errExpansion
+	}
+	return plan, nil
+}
 
 // node outlines s. Unless s is the sole description of its value, a name that
 // it does not mention may be known elsewhere.
-func (o outliner) node(s *jsonschema.Schema, sole bool) *node {
+func (o *outliner) node(s *jsonschema.Schema, sole bool) *node {
 	if n, ok := o.known[outlineKey{s, sole}]; ok {
 		return n
 	}
@@ -33,6 +41,9 @@ func (o outliner) node(s *jsonschema.Schema, sole bool) *node {
 	o.known[outlineKey{s, sole}] = n
 	var related []*jsonschema.Schema
 	for sub := range o.expand(s) {
+		if isBuiltIn(sub) {
+			return n // the value is a schema, to which a metaschema's defaults must not be added
+		}
 		related = append(related, sub)
 	}
 	if n.types.has(typeObject) {
@@ -44,7 +55,7 @@ func (o outliner) node(s *jsonschema.Schema, sole bool) *node {
 	return n
 }
 
-func (o outliner) items(s *jsonschema.Schema, related []*jsonschema.Schema, sole bool) *node {
+func (o *outliner) items(s *jsonschema.Schema, related []*jsonschema.Schema, sole bool) *node {
 	descriptions := 0
 	for _, r := range related {
 		descriptions += len(forItems(r)) + len(tupleOf(r))
@@ -57,7 +68,7 @@ func (o outliner) items(s *jsonschema.Schema, related []*jsonschema.Schema, sole
 	return nil
 }
 
-func (o outliner) object(s *jsonschema.Schema, related []*jsonschema.Schema, sole bool) *object {
+func (o *outliner) object(s *jsonschema.Schema, related []*jsonschema.Schema, sole bool) *object {
 	descriptions, wildcards := census(related)
 	certain := conjuncts(s, typeObject)
 	obj := &object{rest: anything}
@@ -120,14 +131,14 @@ func census(schemas []*jsonschema.Schema) (descriptions map[string]int, wildcard
 	return descriptions, wildcards
 }
 
-func (o outliner) property(name string, s *jsonschema.Schema, sole bool) *property {
+func (o *outliner) property(name string, s *jsonschema.Schema, sole bool) *property {
 	p := &property{name: name, value: o.node(s, sole)}
 	for _, c := range conjuncts(s, 0) {
 		p.title, p.doc = cmp.Or(p.title, c.Title), cmp.Or(p.doc, c.Description)
 		if c.Default != nil && p.fallback == nil {
 			// A default need not fit its own schema: null for a string is common.
-			if raw := marshal(*c.Default); (&validator{s, o.anchors}).check(raw) == nil {
-				p.fallback = raw
+			if o.spend(&o.steps, s, *c.Default); o.steps >= 0 && s.Validate(*c.Default) == nil {
+				p.fallback = marshal(*c.Default)
 			}
 		}
 	}

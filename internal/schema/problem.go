@@ -54,8 +54,8 @@ func (ps problems) Error() string {
 	return strings.Join(parts, "; ")
 }
 
-func malformed(err error) problems {
-	return problems{{text: "malformed JSON: " + clip(err.Error(), maxPhrase)}}
+func unreadable(err error) problems {
+	return problems{{text: "cannot be checked: " + clip(err.Error(), maxPhrase)}}
 }
 
 func mismatch(got, want string) string { return "got " + got + ", expected " + want }

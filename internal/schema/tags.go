@@ -101,8 +101,11 @@ func (n *node) setLimit(side **limit, text string) error {
 	return nil
 }
 
-// checkLiteral checks that one value, written as in a tag, fits n.
+// checkLiteral checks that a string or a number, written as in a tag, fits n.
 func (n *node) checkLiteral(text string) error {
+	if !n.types.has(typeString) && !isNumber([]byte(text)) {
+		return fmt.Errorf("%q is not a number", text)
+	}
 	found, _ := walk(n, n.literal(text))
 	return found.err()
 }
@@ -140,9 +143,6 @@ func (n *node) setEnum(text string) error {
 	for i, value := range values {
 		if slices.Contains(values[:i], value) {
 			return fmt.Errorf("%q appears twice", value)
-		}
-		if !n.types.has(typeString) && !isNumber([]byte(value)) {
-			return fmt.Errorf("%q is not a number", value)
 		}
 		if err := n.checkLiteral(value); err != nil {
 			return err

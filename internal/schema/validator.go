@@ -21,10 +21,10 @@ type validator struct {
 func (v *validator) check(data []byte) problems {
 	value, err := decode(data, maxDepth)
 	if err != nil {
-		return problems{{text: "cannot be checked: " + clip(err.Error(), maxPhrase)}}
+		return unreadable(err)
 	}
 	if !v.affords(value, len(data)) {
-		return problems{{text: "cannot be checked: too much work under this schema"}}
+		return unreadable(errors.New("too much work under this schema"))
 	}
 	failure, ok := errors.AsType[*jsonschema.ValidationError](v.root.Validate(value))
 	if !ok {

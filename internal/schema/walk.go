@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A walker checks JSON against a plan in one pass over its tokens.
@@ -24,7 +26,7 @@ func walk(n *node, data []byte) (found problems, unfinished bool) {
 	defer w.release()
 	w.value(n)
 	if err := w.finish(data); err != nil && err != errEnough {
-		return malformed(err), false
+		return unreadable(err), false
 	}
 	return w.found, w.unfinished
 }
@@ -36,19 +38,19 @@ func (w *walker) value(n *node) {
 	case kind == '[' && n.items != nil:
 		w.array(n)
 	default:
-		if raw := w.next(); raw != nil && !w.fits(n, raw, kind == '0') {
+		if raw := w.next(); raw != nil && !w.fits(n, raw) {
 			w.report(misfit(raw, n))
 		}
 	}
 }
 
 // fits checks a value that the plan does not look inside.
-func (w *walker) fits(n *node, raw []byte, isNumber bool) bool {
-	switch {
-	case isNumber:
+func (w *walker) fits(n *node, raw []byte) bool {
+	switch jsontext.Value(raw).Kind() {
+	case '0':
 		w.unfinished = w.unfinished || n.plain && !isPlain(raw)
 		return n.holdsNumber(parseDecimal(raw))
-	case raw[0] == '"':
+	case '"':
 		return n.holdsString(raw, &w.scratch)
 	}
 	return n.types.has(typeOf(raw))
