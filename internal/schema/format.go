@@ -54,7 +54,7 @@ func checkOf(f *jsonschema.Format) func([]byte) bool {
 func isBase64(text []byte) bool {
 	digits := bytes.TrimRight(text, "=")
 	for _, c := range digits {
-		if !('A' <= c && c <= 'Z' || 'a' <= c && c <= 'z' || '/' <= c && c <= '9' || c == '+') {
+		if ok := 'A' <= c && c <= 'Z' || 'a' <= c && c <= 'z' || '/' <= c && c <= '9' || c == '+'; !ok {
 			return false
 		}
 	}

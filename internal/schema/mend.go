@@ -2,6 +2,7 @@ package schema
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 
@@ -173,7 +174,7 @@ func isStrictJSON(text []byte, depth int) bool {
 	defer r.release()
 	for r.dec.StackDepth() <= depth {
 		if _, err := r.dec.ReadToken(); err != nil {
-			return err == io.EOF
+			return errors.Is(err, io.EOF)
 		}
 	}
 	return false

@@ -83,7 +83,7 @@ func (r *reader) more() bool {
 
 // finish returns the reader's error, having checked that nothing follows in data.
 func (r *reader) finish(data []byte) error {
-	if r.err == io.EOF {
+	if errors.Is(r.err, io.EOF) {
 		return io.ErrUnexpectedEOF
 	}
 	if r.err == nil && len(bytes.TrimLeft(data[r.dec.InputOffset():], " \t\r\n")) > 0 {

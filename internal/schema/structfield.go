@@ -54,7 +54,7 @@ func appendFields(all []structField, t reflect.Type, via []reflect.StructField) 
 	for sf := range t.Fields() {
 		tag, inner := sf.Tag.Get("json"), pointee(sf.Type)
 		isStruct := inner.Kind() == reflect.Struct
-		if tag == "-" || !sf.IsExported() && !(sf.Anonymous && isStruct) {
+		if visible := sf.IsExported() || sf.Anonymous && isStruct; !visible || tag == "-" {
 			continue
 		}
 		parts := strings.Split(tag, ",")

@@ -25,7 +25,7 @@ func walk(n *node, data []byte) (found problems, unfinished bool) {
 	w := walker{reader: newReader(data), data: data}
 	defer w.release()
 	w.value(n)
-	if err := w.finish(data); err != nil && err != errEnough {
+	if err := w.finish(data); err != nil && !errors.Is(err, errEnough) {
 		return unreadable(err), false
 	}
 	return w.found, w.unfinished
