@@ -1,0 +1,52 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/kedge-mcp/kedge/bench/internal/proc"
+	"github.com/kedge-mcp/kedge/internal/testenv"
+)
+
+// TestWorkloads runs every workload on every contender. With no duration, that
+// is one call a connection to warm up and one to measure, each of them checked.
+func TestWorkloads(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("the benchmarks run on Linux only")
+	}
+	testenv.Program(t, "taskset")
+	lab, err := proc.NewLab()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer lab.Close()
+	for _, s := range suites {
+		for _, w := range s.workloads {
+			t.Run(s.name+"/"+w.name, func(t *testing.T) {
+				if w.name == "redis" {
+					testenv.Program(t, "redis-server")
+				}
+				var out strings.Builder
+				b := &bench{contenders: contenders, rounds: 1, scale: 0.0005, lab: lab, out: &out}
+				if err := w.run(b); err != nil {
+					t.Fatal(err)
+				}
+				if table := out.String(); !strings.Contains(table, "|---|") || strings.Contains(table, "NaN") {
+					t.Errorf("got no table of figures:\n%s", table)
+				}
+			})
+		}
+	}
+	t.Run("profile", func(t *testing.T) {
+		b := &bench{contenders: []string{kedge}, rounds: 1, lab: lab, out: t.Output(), profiles: t.TempDir(), current: "small"}
+		if err := (serverLoad{call: smallCall()}).run(b); err != nil {
+			t.Fatal(err)
+		}
+		if profile, err := os.ReadFile(filepath.Join(b.profiles, "small.pprof")); len(profile) == 0 {
+			t.Errorf("got no profile: %v", err)
+		}
+	})
+}
