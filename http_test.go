@@ -96,6 +96,7 @@ func TestMirroredHeaders(t *testing.T) {
 		w.with("Mcp-Param-Region", "Bern").ask("tools/call", zurich, "{}").is(t, 400, "-32020")
 		w.with("Mcp-Param-Region", "Bern").ask("tools/call", `{"name":"find"}`, "{}").is(t, 400, "-32020")
 		w.ask("tools/call", zurich, "{}").is(t, 400, "-32020")
+		w.ask("tools/call", `{"name":"find","arguments":"{\"region\":\"Bern\"}"}`, "{}").is(t, 400, "within a string")
 		w.session(handshake, "{}").send("tools/call", zurich).is(t, 200, "in Zürich")
 
 		w = w.with("Mcp-Protocol-Version", stateless, "Mcp-Method", "tools/call", "Mcp-Name", "echo")

@@ -1,6 +1,7 @@
 package kedge
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -34,9 +35,10 @@ var toolName = regexp.MustCompile(`^[A-Za-z0-9_./-]{1,128}$`)
 //   - anything else is structured content, with an output schema and a copy as text.
 //
 // An error from fn becomes a result that the model reads, so its text should
-// say what to do instead. Only a bare [*mcp.Error] fails the request itself.
+// say what to do instead. Only a bare [*mcp.Error], or an [*mcp.ScopeError],
+// fails the request itself.
 func AddTool[In, Out any](s *Server, t mcp.Tool, fn func(context.Context, In) (Out, error)) {
-	entry := Entry{KindTool, t.Name}
+	entry := Entry{KindTool, t.Name, t.Scopes}
 	if !toolName.MatchString(t.Name) {
 		check(entry.label(), errors.New("a name has 1 to 128 letters, digits, dots, dashes or underscores"))
 	}
@@ -55,7 +57,7 @@ func AddTool[In, Out any](s *Server, t mcp.Tool, fn func(context.Context, In) (O
 			// The caller may know an older shape, so it is given today's.
 			return toolError(fmt.Sprintf("The arguments do not fit %s, which has not run: %v\nIts current input schema: %s", t.Name, err, t.InputSchema)), nil
 		}
-		if result, err := s.startTask(c, t.Task); result != nil || err != nil {
+		if result, err := s.startTask(c, t.Task, t.Scopes); result != nil || err != nil {
 			return result, err
 		}
 		out, err := fn(c, arg)
@@ -65,8 +67,8 @@ func AddTool[In, Out any](s *Server, t mcp.Tool, fn func(context.Context, In) (O
 		if err == nil {
 			return encode(out)
 		}
-		if coded, ok := errors.AsType[*mcp.Error](c.failure(err)); ok {
-			return nil, coded
+		if failure := c.failure(err); errors.As(failure, new(*mcp.Error)) {
+			return nil, failure
 		}
 		return toolError(err.Error()), nil
 	}}
@@ -85,10 +87,9 @@ func (s *Server) RemoveTool(name string) {
 }
 
 func (s *Server) callTool(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
-	name := req.Target()
-	t, ok := find(s, &s.tools, req, name)
-	if !ok {
-		return nil, unknown(s, &s.tools, req, KindTool, name)
+	t, err := use(s, &s.tools, req, KindTool, req.Target())
+	if err != nil {
+		return nil, err
 	}
 	args := req.Params.Get("arguments")
 	if req.Header != nil {
@@ -107,6 +108,8 @@ func checkHeader(h http.Header, p schema.HeaderParam, args []byte) error {
 	values := h.Values(name)
 	want, present := p.Value(args)
 	switch {
+	case !present && withinText(args, p.Path):
+		return mcp.Errorf(mcp.CodeHeaderMismatch, "the argument that the header %s mirrors must be sent within objects, not within a string", name)
 	case !present && len(values) == 0:
 		return nil
 	case !present:
@@ -117,6 +120,19 @@ func checkHeader(h http.Header, p schema.HeaderParam, args []byte) error {
 		}
 	}
 	return mcp.Errorf(mcp.CodeHeaderMismatch, "send the header %s once, with the value %.200q", name, header.Encode(want))
+}
+
+// withinText reports whether a string stands where path needs an object. Repair
+// would unwrap it, and so let an argument past whatever routes by its header.
+func withinText(value []byte, path []string) bool {
+	for _, name := range path {
+		if bytes.HasPrefix(value, []byte(`"`)) {
+			return true
+		}
+		object, _ := mcp.ParseObject(value)
+		value = object.Get(name)
+	}
+	return false
 }
 
 func toolError(text string) mcp.Object {
