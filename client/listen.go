@@ -75,11 +75,15 @@ func (c *Client) startListener(ctx context.Context, want mcp.Subscription) *List
 	ctx, l.stop = context.WithCancel(ctx)
 	params, _ := mcp.NewObject(mcp.ListenParams{Notifications: want}) // strings always encode
 	req := &mcp.Request{Method: mcp.MethodListen, Params: params, OnNotify: func(n mcp.Notification) error {
-		if n.Method != mcp.NotifyAcknowledged {
+		switch {
+		case n.Method == mcp.NotifyAcknowledged:
+			l.Accepted = acknowledged(n)
+			close(l.inEffect)
+		case isChange(n.Method):
 			return l.add(n, false)
+		case c.opts.OnNotify != nil:
+			c.opts.OnNotify(n)
 		}
-		l.Accepted = acknowledged(n)
-		close(l.inEffect)
 		return nil
 	}}
 	go func() {

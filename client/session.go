@@ -119,7 +119,7 @@ func (l *link) watchStream() {
 			s.announce(&jsonrpc.Message{Method: mcp.NotifyAcknowledged})
 		}
 		settled()
-	})
+	}, s.interrupt)
 	if l.life.Err() == nil {
 		l.client.opts.Logger.Debug("the server offers no stream", "reason", err)
 		// A 404 may also mean that the session is gone, which this brings to light.
@@ -142,6 +142,15 @@ func (s *session) announce(m *jsonrpc.Message) {
 			m.Method == mcp.NotifyResourceUpdated && slices.ContainsFunc(w.want.URIs, covers) {
 			w.inbox.putOrFail(m)
 		}
+	}
+}
+
+// interrupt ends every watch.
+func (s *session) interrupt(err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for w := range s.watches {
+		w.inbox.fail(err)
 	}
 }
 

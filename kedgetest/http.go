@@ -17,7 +17,7 @@ const URL = "http://localhost/mcp"
 func HTTPClient(t testing.TB, h http.Handler) *http.Client {
 	t.Helper()
 	l := &pipeListener{conns: make(chan net.Conn), closed: make(chan struct{})}
-	server := &http.Server{Handler: h} //nolint:gosec // only the test can connect
+	server := &http.Server{Handler: h} // only the test can connect
 	transport := &http.Transport{DialContext: l.dial, MaxIdleConnsPerHost: 64}
 	var serving sync.WaitGroup
 	serving.Go(func() { _ = server.Serve(l) }) // it ends when it is closed

@@ -14,7 +14,7 @@ const first, longest = 100 * time.Millisecond, 5 * time.Second
 // at once.
 func Delay(failures int) time.Duration {
 	d := min(first<<min(failures, 10), longest)
-	return d/2 + rand.N(d/2) //nolint:gosec // jitter needs no secrecy
+	return d/2 + rand.N(d/2) // jitter needs no secrecy
 }
 
 // A Streak counts the attempts in a row that did not last.

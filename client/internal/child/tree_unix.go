@@ -48,7 +48,7 @@ func startTree(cmd *exec.Cmd) (*tree, error) {
 }
 
 func startGuard() *exec.Cmd {
-	guard := exec.Command("/bin/sh", "-c", guardScript) //nolint:noctx // it lasts as long as the tree
+	guard := exec.Command("/bin/sh", "-c", guardScript) // it lasts as long as the tree
 	guard.Env, guard.Dir = []string{}, "/"
 	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	// The Cmd holds the pipe open until it is waited for.

@@ -143,7 +143,7 @@ func errorPage(resp *http.Response) []byte {
 // JSON-RPC error on the page, if there is one.
 func refusal(resp *http.Response, page []byte) *Failure {
 	code := resp.StatusCode
-	f := &Failure{Status: code, RetryAfter: retryAfter(resp.Header), NotRun: code/100 == 4 || code == http.StatusTemporaryRedirect || code == http.StatusPermanentRedirect}
+	f := &Failure{Status: code, RetryAfter: retryAfter(resp.Header), NotRun: turnedAway(code)}
 	status := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", code, http.StatusText(code)))
 	m, _ := jsonrpc.Parse(page)
 	switch to, err := resp.Location(); {
@@ -158,6 +158,18 @@ func refusal(resp *http.Response, page []byte) *Failure {
 		f.Err = errors.New(status)
 	}
 	return f
+}
+
+// turnedAway reports whether a status is given before a request is acted on. A
+// proxy may give any other, 503 included, after passing the request on.
+func turnedAway(status int) bool {
+	switch status {
+	case http.StatusTemporaryRedirect, http.StatusPermanentRedirect, http.StatusBadRequest, http.StatusUnauthorized,
+		http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotAcceptable,
+		http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType, http.StatusTooManyRequests:
+		return true
+	}
+	return false
 }
 
 func retryAfter(header http.Header) time.Duration {

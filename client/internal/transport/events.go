@@ -104,9 +104,9 @@ func (t *HTTP) reopen(ctx context.Context, events *sse.Reader) (io.ReadCloser, e
 
 // Watch keeps the session's own stream open until ctx ends, and gives the Peer
 // what arrives. Each time the stream opens it calls opened, saying whether the
-// server took up where it had left off. It returns an error if the server
-// offers no such stream.
-func (t *HTTP) Watch(ctx context.Context, opened func(resumed bool)) error {
+// server took up where it had left off, and each time the server will not open
+// it again, refused. It returns an error if the server offers no such stream.
+func (t *HTTP) Watch(ctx context.Context, opened func(resumed bool), refused func(error)) error {
 	events := sse.NewReader(nil, t.MaxSize)
 	skip := func(_ json.RawMessage, err error) { t.Logger.Warn("skipped an event", "reason", err) }
 	var streak backoff.Streak
@@ -130,8 +130,8 @@ func (t *HTTP) Watch(ctx context.Context, opened func(resumed bool)) error {
 			events.LastID = "" // it may be only the event that is gone
 		case !offered:
 			return err
-		default:
-			_ = t.checkSession(err) // which ends ctx if the session is gone
+		case t.checkSession(err) == nil:
+			refused(err)
 		}
 	}
 }

@@ -77,7 +77,7 @@ func (t *Legacy) Send(ctx context.Context, out Outgoing) (*jsonrpc.Message, erro
 	if page := errorPage(resp); !succeeded(resp) {
 		return nil, refusal(resp, page)
 	}
-	return nil, nil //nolint:nilnil // the response reaches the Peer
+	return nil, nil // the response reaches the Peer
 }
 
 // Close ends the stream, and with it the session.

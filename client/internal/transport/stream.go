@@ -56,7 +56,7 @@ func (s *Stream) Start() {
 func (s *Stream) Send(ctx context.Context, out Outgoing) (*jsonrpc.Message, error) {
 	select {
 	case s.queue <- out.Message:
-		return nil, nil //nolint:nilnil // the response reaches the Peer
+		return nil, nil // the response reaches the Peer
 	case <-s.written:
 		return nil, NotRun(errHungUp)
 	case <-ctx.Done():
