@@ -44,6 +44,9 @@ func (c *call) failure(err error) error {
 	if _, bare := err.(*mcp.Error); bare { //nolint:errorlint // as said above
 		return err
 	}
+	if lacking, ok := errors.AsType[*mcp.ScopeError](err); ok {
+		return lacking
+	}
 	if refusal := c.refusal(); refusal != nil && errors.Is(err, refusal) {
 		return refusal
 	}

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/kedge-mcp/kedge/internal/authmeta"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
 	"github.com/kedge-mcp/kedge/internal/suggest"
 	"github.com/kedge-mcp/kedge/mcp"
@@ -38,6 +39,8 @@ type Entry struct {
 	Kind Kind
 	// Name is a tool's or a prompt's name, a resource's URI or a template's pattern.
 	Name string
+	// Scopes are what it takes to use the entry.
+	Scopes []string
 }
 
 // A listing is what every kind of entry has in common.
@@ -60,6 +63,7 @@ func newListing(e Entry, description any) listing {
 	if e.Name == "" {
 		check(string(e.Kind), errors.New("it has no name or URI"))
 	}
+	check(e.label(), authmeta.CheckScopes(e.Scopes...))
 	encoded, err := jsonx.Marshal(description)
 	check(e.label(), err)
 	sum := sha256.Sum256(encoded)
@@ -136,6 +140,15 @@ func find[E listable](s *Server, l *list[E], req *mcp.Request, name string) (E, 
 	e, ok := l.byName[name]
 	s.mu.RUnlock()
 	return e, ok && s.visible(req, e.listed())
+}
+
+// use returns the named entry, or why the sender of req may not use it.
+func use[E listable](s *Server, l *list[E], req *mcp.Request, kind Kind, name string) (E, error) {
+	e, ok := find(s, l, req, name)
+	if !ok {
+		return e, unknown(s, l, req, kind, name)
+	}
+	return e, req.Require(e.listed().Scopes...)
 }
 
 // unknown is the error for a name that find did not find.

@@ -2,7 +2,6 @@ package kedge
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -195,7 +194,10 @@ func (s *Server) listen(ctx context.Context, req *mcp.Request) error {
 	s.mu.RLock()
 	granted := s.capabilities.Offered(params.Notifications)
 	s.mu.RUnlock()
-	granted.URIs = slices.DeleteFunc(granted.URIs, func(uri string) bool { return s.resolve(req, uri) == nil })
+	var err error
+	if granted.URIs, err = s.watchable(req, granted.URIs); err != nil {
+		return err
+	}
 
 	var events []changeEvent
 	for _, method := range granted.Lists() {

@@ -73,20 +73,20 @@ func (s *Server) complete(ctx context.Context, req *mcp.Request) (mcp.Object, er
 	return mcp.Object{{Name: "completion", Value: completion}}, err
 }
 
-// fieldsOf returns the arguments of what ref names, if the sender of req may see it.
+// fieldsOf returns the arguments of what ref names, if the sender of req may use it.
 func (s *Server) fieldsOf(req *mcp.Request, ref mcp.Ref) ([]schema.Field, error) {
 	switch ref.Type {
 	case mcp.PromptRef("").Type:
 		if p, ok := find(s, &s.prompts, req, ref.Name); ok {
-			return p.fields, nil
+			return p.fields, req.Require(p.Scopes...)
 		}
 		return nil, unknown(s, &s.prompts, req, KindPrompt, ref.Name)
 	case mcp.TemplateRef("").Type:
 		if t, ok := find(s, &s.templates, req, ref.URI); ok {
-			return t.fields, nil
+			return t.fields, req.Require(t.Scopes...)
 		}
-		if _, ok := find(s, &s.resources, req, ref.URI); ok {
-			return nil, nil
+		if r, ok := find(s, &s.resources, req, ref.URI); ok {
+			return nil, req.Require(r.Scopes...)
 		}
 		return nil, unknown(s, &s.templates, req, KindTemplate, ref.URI)
 	}

@@ -22,17 +22,23 @@ import (
 
 // HTTPOptions configure an [HTTPHandler]. The zero value is safe.
 type HTTPOptions struct {
-	// Auth identifies callers. Without it everyone is let in, anonymously.
+	// Auth identifies callers. Without it everyone is let in, anonymously, to
+	// all that needs no scope.
 	Auth auth.Authenticator
+	// RateLimit is how many messages a minute one caller may send to this
+	// replica, spread out or all at once. Anonymous callers are told apart by
+	// address. The default is no limit.
+	RateLimit int
 
 	// PublicURL is where clients reach the server, if that is through a proxy.
-	// Its host and its origin are allowed.
+	// Its host and its origin are allowed, and OAuth clients ask for tokens for it.
 	PublicURL string
 	// AllowedHosts are further names that a request arriving on loopback may
 	// give as its Host. Any other is a sign of DNS rebinding.
 	AllowedHosts []string
 	// AllowedOrigins are the web pages that may call, such as
-	// "https://app.example.com". Pages on loopback may call a server on loopback.
+	// "https://app.example.com", and get the CORS headers to do so. Pages on
+	// loopback are not refused by a server on loopback, but get none unless named.
 	AllowedOrigins []string
 	// MaxBodyBytes bounds a request's body. The default is 16 MiB.
 	MaxBodyBytes int64
@@ -65,8 +71,8 @@ func (o *HTTPOptions) Validate() error {
 }
 
 func (o *HTTPOptions) parse() (*httpserver.Guard, []string, error) {
-	if o.MaxBodyBytes < 0 || o.IdleTimeout < 0 || o.MaxSessionAge < 0 {
-		return nil, nil, errors.New("sizes and durations cannot be negative")
+	if o.MaxBodyBytes < 0 || o.RateLimit < 0 || o.IdleTimeout < 0 || o.MaxSessionAge < 0 {
+		return nil, nil, errors.New("sizes, rates and durations cannot be negative")
 	}
 	if o.Store == store.None && o.Key == "" {
 		return nil, nil, errors.New("without a store, sessions need a key that every replica has; make one with `openssl rand -base64 32`")
@@ -80,7 +86,8 @@ func (o *HTTPOptions) parse() (*httpserver.Guard, []string, error) {
 }
 
 // An HTTPHandler serves an [mcp.Handler] over Streamable HTTP, in every
-// revision at once, at whatever path it is mounted.
+// revision at once, at whatever path it is mounted. With OAuth it also answers
+// at [auth.MetadataPath] and below; on a router, give it those paths too.
 type HTTPHandler struct {
 	transport *httpserver.Handler
 	endpoint  *adapter.Endpoint
@@ -104,6 +111,7 @@ func NewHTTPHandler(h mcp.Handler, opts *HTTPOptions) *HTTPHandler {
 	transport := httpserver.New(endpoint, node, httpserver.Config{
 		Guard:     guard,
 		Auth:      opts.Auth,
+		RateLimit: opts.RateLimit,
 		MaxBody:   cmp.Or(opts.MaxBodyBytes, jsonrpc.MaxSize),
 		LegacySSE: opts.LegacySSE,
 	})

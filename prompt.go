@@ -25,7 +25,7 @@ type PromptOutput interface {
 // they arrive as text, and are converted and validated like a tool's. With a
 // map[string]string for In, they are those that p lists.
 func AddPrompt[In any, Out PromptOutput](s *Server, p mcp.Prompt, fn func(context.Context, In) (Out, error)) {
-	entry := Entry{KindPrompt, p.Name}
+	entry := Entry{KindPrompt, p.Name, p.Scopes}
 	in := newInput[In](entry.label(), nil)
 	switch fields := in.Fields(); {
 	case len(fields) > 0 && len(p.Arguments) > 0:
@@ -67,10 +67,9 @@ func (s *Server) RemovePrompt(name string) {
 }
 
 func (s *Server) getPrompt(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
-	name := req.Target()
-	p, ok := find(s, &s.prompts, req, name)
-	if !ok {
-		return nil, unknown(s, &s.prompts, req, KindPrompt, name)
+	p, err := use(s, &s.prompts, req, KindPrompt, req.Target())
+	if err != nil {
+		return nil, err
 	}
 	return p.get(newCall(ctx, req), req.Params.Get("arguments"))
 }

@@ -36,7 +36,7 @@ type template struct {
 //
 // An error that wraps [fs.ErrNotExist] tells the client that there is no such resource.
 func AddResource[Out any](s *Server, r mcp.Resource, fn func(ctx context.Context, uri string) (Out, error)) {
-	entry := Entry{KindResource, r.URI}
+	entry := Entry{KindResource, r.URI, r.Scopes}
 	if u, err := url.Parse(r.URI); err != nil || u.Scheme == "" {
 		check(entry.label(), errors.New("a URI needs a scheme, as in docs://handbook, and its odd characters escaped"))
 	}
@@ -58,7 +58,7 @@ func AddResource[Out any](s *Server, r mcp.Resource, fn func(ctx context.Context
 // A resource wins over a template, and of two templates the one with more fixed
 // text wins.
 func AddTemplate[In, Out any](s *Server, t mcp.Template, fn func(context.Context, In) (Out, error)) {
-	entry := Entry{KindTemplate, t.URITemplate}
+	entry := Entry{KindTemplate, t.URITemplate, t.Scopes}
 	pattern, err := uritemplate.Parse(t.URITemplate)
 	check(entry.label(), err)
 	in := newInput[In](entry.label(), nil)
@@ -123,17 +123,20 @@ func (s *Server) readResource(ctx context.Context, req *mcp.Request) (mcp.Object
 	if uri == "" {
 		return nil, mcp.Errorf(mcp.CodeInvalidParams, "%s needs a uri, as a string", req.Method)
 	}
-	read := s.resolve(req, uri)
+	read, scopes := s.resolve(req, uri)
 	if read == nil {
 		return nil, mcp.ResourceNotFound(uri)
+	}
+	if err := req.Require(scopes...); err != nil {
+		return nil, err
 	}
 	return read(newCall(ctx, req))
 }
 
-// resolve returns what reads uri, or nil if the sender of req has no such
-// resource. A hidden entry still owns its URIs, so that a broader template
-// is no way round.
-func (s *Server) resolve(req *mcp.Request, uri string) func(*call) (mcp.Object, error) {
+// resolve returns what reads uri and the scopes it takes, or nil if the sender of
+// req has no such resource. A hidden entry still owns its URIs, so that a
+// broader template is no way round.
+func (s *Server) resolve(req *mcp.Request, uri string) (read func(*call) (mcp.Object, error), scopes []string) {
 	s.mu.RLock()
 	r := s.resources.byName[uri]
 	var t *template
@@ -144,11 +147,24 @@ func (s *Server) resolve(req *mcp.Request, uri string) func(*call) (mcp.Object, 
 	s.mu.RUnlock()
 	switch {
 	case r != nil && s.visible(req, &r.listing):
-		return r.read
+		return r.read, r.Scopes
 	case t != nil && s.visible(req, &t.listing):
-		return func(c *call) (mcp.Object, error) { return t.read(c, uri, vars) }
+		return func(c *call) (mcp.Object, error) { return t.read(c, uri, vars) }, t.Scopes
 	}
-	return nil
+	return nil, nil
+}
+
+// watchable drops the URIs that name nothing for the sender of req, and requires
+// the scopes of all the rest at once.
+func (s *Server) watchable(req *mcp.Request, uris []string) ([]string, error) {
+	var needed []string
+	uris = slices.DeleteFunc(uris, func(uri string) bool {
+		read, scopes := s.resolve(req, uri)
+		needed = append(needed, scopes...)
+		return read == nil
+	})
+	slices.Sort(needed)
+	return uris, req.Require(slices.Compact(needed)...)
 }
 
 // resourceResult makes a result of what a function returned. Contents has the

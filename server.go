@@ -33,7 +33,8 @@ type ServerOptions struct {
 	Capabilities mcp.ServerCapabilities
 
 	// Visible reports whether the sender of req may see an entry. One that it
-	// may not see does not exist for it, by any method. Nil shows everything.
+	// may not see does not exist for it, by any method. Nil shows everything,
+	// even what the sender lacks the scopes for, so that it can ask for them.
 	Visible func(req *mcp.Request, entry Entry) bool
 
 	// PageSize bounds the entries in one page of a list. By default tools come

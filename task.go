@@ -16,14 +16,14 @@ func (s *Server) runTask(ctx context.Context, req *mcp.Request) (mcp.Object, err
 
 // startTask makes a task of a call if the tool and the client agree. With a nil
 // result and no error, the call is to run here and now.
-func (s *Server) startTask(c *call, support mcp.TaskSupport) (mcp.Object, error) {
+func (s *Server) startTask(c *call, support mcp.TaskSupport, scopes []string) (mcp.Object, error) {
 	if support == "" || c.Value(inTask{}) != nil {
 		return nil, nil
 	}
 	runner, refusal := tasks.From(c), c.req.Client.Capabilities.CheckTasks()
 	switch {
 	case runner != nil && refusal == nil:
-		return runner.Start(c.Context, c.req, mcp.HandlerFunc(s.runTask))
+		return runner.Start(c.Context, c.req, scopes, mcp.HandlerFunc(s.runTask))
 	case support != mcp.TaskRequired:
 		return nil, nil
 	case runner == nil:

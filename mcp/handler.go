@@ -46,6 +46,9 @@ type Request struct {
 	LogLevel LogLevel
 	// Caller is who authenticated, or nil.
 	Caller *Caller
+	// Local says that the sender is whoever started this process, as on stdio.
+	// It has no Caller, and needs no scope.
+	Local bool
 	// Session is nil in the stateless era.
 	Session Session
 	// Header holds the Mcp-Param-* headers. It is nil where the transport or
@@ -89,7 +92,8 @@ type Client struct {
 	Revision string
 }
 
-// A Caller is an authenticated user or service.
+// A Caller is an authenticated user or service. Requests share it, so it is
+// never changed.
 type Caller struct {
 	// Issuer vouches for Subject. Together they are the caller's identity,
 	// which outlasts any one token.

@@ -8,6 +8,9 @@ type Prompt struct {
 	Arguments   []PromptArgument `json:"arguments,omitempty"`
 	Icons       []Icon           `json:"icons,omitempty"`
 	Meta        Object           `json:"_meta,omitempty"`
+
+	// Scopes must all be held to get or complete it. They are not sent to clients.
+	Scopes []string `json:"-"`
 }
 
 // A PromptArgument is a blank in a [Prompt], filled with text.

@@ -13,6 +13,9 @@ type Resource struct {
 	Annotations *Annotations `json:"annotations,omitempty"`
 	Icons       []Icon       `json:"icons,omitempty"`
 	Meta        Object       `json:"_meta,omitempty"`
+
+	// Scopes must all be held to read or subscribe. They are not sent to clients.
+	Scopes []string `json:"-"`
 }
 
 // A Template stands for every resource whose URI fits an RFC 6570 pattern.
@@ -25,6 +28,9 @@ type Template struct {
 	Annotations *Annotations `json:"annotations,omitempty"`
 	Icons       []Icon       `json:"icons,omitempty"`
 	Meta        Object       `json:"_meta,omitempty"`
+
+	// Scopes must all be held to read, subscribe or complete. They are not sent to clients.
+	Scopes []string `json:"-"`
 }
 
 // ResourceContents is a resource's bytes if Blob is not nil, and its text otherwise.

@@ -20,6 +20,8 @@ type Tool struct {
 
 	// Task has a server run calls in the background. It is not sent to clients.
 	Task TaskSupport `json:"-"`
+	// Scopes must all be held by whoever calls. They are not sent to clients.
+	Scopes []string `json:"-"`
 }
 
 // ToolAnnotations are hints by which a host decides whether to ask before a

@@ -43,7 +43,7 @@ type Call struct {
 // Ctx ends when the client goes away.
 func (e *Endpoint) Accept(ctx context.Context, msg *jsonrpc.Message, p *Peer) (*Call, error) {
 	c := &Call{endpoint: e, peer: p, msg: msg, ctx: ctx}
-	c.req = mcp.Request{Method: msg.Method, Params: msg.Params, Meta: msg.Meta, Caller: p.Caller}
+	c.req = mcp.Request{Method: msg.Method, Params: msg.Params, Meta: msg.Meta, Caller: p.Caller, Local: p.Local}
 	if p.conn != nil {
 		c.scope = p.conn.scope
 	}

@@ -40,15 +40,23 @@ type Conn struct {
 	workers   int
 	running   sync.WaitGroup
 	streaming bool
+	stream    *Stream // the last that opened
 }
 
-// Connect returns a Conn that answers through out. Its calls are cancelled when ctx ends.
-func (e *Endpoint) Connect(ctx context.Context, caller *mcp.Caller, out Outlet) *Conn {
+// Connect returns a Conn that answers through p.Out. Its calls are cancelled when ctx ends.
+func (e *Endpoint) Connect(ctx context.Context, p Peer) *Conn {
 	c := &Conn{endpoint: e, scope: rand.Text(), jobs: make(chan func())}
-	c.peer = &Peer{Caller: caller, Out: out, conn: c}
+	p.conn, c.peer = c, &p
 	c.ctx, c.cancel = context.WithCancelCause(ctx)
 	c.hearing, c.hangUp = context.WithCancel(c.ctx)
 	return c
+}
+
+// SetCaller makes caller the sender of the frames that follow, for a transport
+// on which each brings its own credentials. Its identity must be the same.
+func (c *Conn) SetCaller(caller *mcp.Caller) {
+	p := *c.peer
+	p.Caller, c.peer = caller, &p
 }
 
 // Receive serves one frame, which it keeps. It seldom blocks.
@@ -80,7 +88,7 @@ func (c *Conn) Receive(data []byte) {
 		call.finish()
 		c.Refuse(msg.ID, ErrBusy)
 	}
-	if call.Session != nil && !c.streaming && msg.Method != revision.MethodPing {
+	if call.Session != nil && c.needsStream() && msg.Method != revision.MethodPing {
 		c.openStream()
 	}
 }
@@ -112,7 +120,7 @@ func (c *Conn) Close(ctx context.Context) {
 }
 
 func (c *Conn) initialize(msg *jsonrpc.Message) {
-	p := &Peer{Caller: c.peer.Caller, Out: c.peer.Out, conn: c}
+	p := &Peer{Caller: c.peer.Caller, Local: c.peer.Local, Out: c.peer.Out, conn: c}
 	call, err := c.endpoint.Accept(c.ctx, msg, p)
 	if err != nil {
 		respond(p, Response(msg, nil, err))
@@ -134,6 +142,12 @@ func (c *Conn) endSession() {
 	}
 }
 
+// needsStream also holds once the stream has ended under earlier credentials,
+// which lapsed or did not cover a new subscription.
+func (c *Conn) needsStream() bool {
+	return !c.streaming || c.stream != nil && c.stream.peer.Caller != c.peer.Caller && c.stream.ctx.Err() != nil
+}
+
 // openStream waits for the client's first word after initialize, before which
 // the server must stay quiet.
 func (c *Conn) openStream() {
@@ -145,6 +159,7 @@ func (c *Conn) openStream() {
 		}
 		return
 	}
+	c.stream = s
 	c.running.Go(s.Wait)
 }
 

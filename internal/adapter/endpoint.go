@@ -6,6 +6,7 @@ package adapter
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"runtime/debug"
 
@@ -56,6 +57,8 @@ func New(h mcp.Handler, node *cluster.Node, lifetime session.Lifetime) *Endpoint
 // A Peer is what a transport knows of where a message came from.
 type Peer struct {
 	Caller *mcp.Caller
+	// Local is as in [mcp.Request].
+	Local bool
 	// Token is the session's. Initialize sets it.
 	Token string
 	// Header is nil unless the message came in a Streamable HTTP request.
@@ -115,12 +118,30 @@ func (e *Endpoint) handle(ctx context.Context, req *mcp.Request) (result mcp.Obj
 			result, err = nil, mcp.Errorf(mcp.CodeInternal, "the server failed on this request; its log has the details")
 		}
 	}()
-	return e.handler.Handle(cluster.NewContext(ctx, e.node), req)
+	if result, err = e.handler.Handle(cluster.NewContext(ctx, e.node), req); err != nil {
+		e.logScopes(req, err)
+	}
+	return result, err
+}
+
+// logScopes logs a refusal for lack of a scope, by whatever route it came.
+func (e *Endpoint) logScopes(req *mcp.Request, err error) {
+	lacking, ok := errors.AsType[*mcp.ScopeError](err)
+	if !ok {
+		return
+	}
+	attrs := []any{"method", req.Method, "target", fmt.Sprintf("%.200s", req.Target())}
+	reason := fmt.Sprintf("the scopes %q are needed, and the caller is anonymous; set Auth", lacking.Scopes)
+	if req.Caller != nil {
+		attrs = append(attrs, "caller", req.Caller.Subject)
+		reason = fmt.Sprintf("scopes were %q, expected %q", req.Caller.Scopes, lacking.Scopes)
+	}
+	e.node.Log.With("reason", reason).Warn("request refused", attrs...)
 }
 
 // discover asks the Handler what it offers to the sender of like.
 func (e *Endpoint) discover(ctx context.Context, like *mcp.Request) (*mcp.Discovery, error) {
-	result, err := e.handle(ctx, &mcp.Request{Method: mcp.MethodDiscover, Meta: like.Meta, Client: like.Client, Caller: like.Caller})
+	result, err := e.handle(ctx, &mcp.Request{Method: mcp.MethodDiscover, Meta: like.Meta, Client: like.Client, Caller: like.Caller, Local: like.Local})
 	if err != nil {
 		return nil, err
 	}

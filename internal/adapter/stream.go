@@ -75,7 +75,7 @@ func (s *Stream) Wait() {
 }
 
 func (s *Stream) request() mcp.Request {
-	return mcp.Request{Client: s.session.Client, Caller: s.peer.Caller, Session: s.session}
+	return mcp.Request{Client: s.session.Client, Caller: s.peer.Caller, Local: s.peer.Local, Session: s.session}
 }
 
 func (s *Stream) send(n mcp.Notification) error {

@@ -79,6 +79,9 @@ func (s *Server) checkEndpoints() error {
 
 var tenantID = regexp.MustCompile(`^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 
+// IsGUID reports whether id has the form of Entra ID's tenant and client ids.
+func IsGUID(id string) bool { return tenantID.MatchString(id) }
+
 // isEntraAlias reports whether id is s under another name for its tenant. Asked
 // for "organizations" or a domain, Entra answers as "{tenantid}" or a tenant id.
 func (s *Server) isEntraAlias(id *url.URL) bool {
@@ -87,4 +90,15 @@ func (s *Server) isEntraAlias(id *url.URL) bool {
 	alias, aliasRest, _ := strings.Cut(strings.TrimPrefix(id.Path, "/"), "/")
 	return s.IsEntra() && sameOrigin && SameIssuer(rest, aliasRest) &&
 		!tenantID.MatchString(alias) && (tenant == "{tenantid}" || tenantID.MatchString(tenant))
+}
+
+// Issued reports whether iss, from an authorization response, names s. The match
+// is exact, but for the tenant that Entra's "{tenantid}" stands for.
+func (s *Server) Issued(iss string) bool {
+	before, after, multiTenant := strings.Cut(s.Issuer, "{tenantid}")
+	if !multiTenant || !s.IsEntra() {
+		return iss == s.Issuer
+	}
+	tenant := strings.TrimSuffix(strings.TrimPrefix(iss, before), after)
+	return iss == before+tenant+after && tenantID.MatchString(tenant)
 }

@@ -1,6 +1,7 @@
 package httpserver
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -15,6 +16,7 @@ import (
 // at this machine, by its Host.
 type Guard struct {
 	hosts, origins []string
+	public         *url.URL // or nil
 }
 
 // NewGuard allows the public URL, which may be "", and the given hosts and
@@ -29,6 +31,10 @@ func NewGuard(publicURL string, hosts, origins []string) (*Guard, error) {
 	}
 	if publicURL != "" {
 		origins = append([]string{publicURL}, origins...)
+		g.public, _ = url.Parse(publicURL) // the loop reports one that does not parse
+		if u := g.public; u != nil && (u.User != nil || u.RawQuery != "" || u.Fragment != "") {
+			return nil, errors.New("the public URL is published, and cannot have a user name, a query or a fragment")
+		}
 	}
 	for i, text := range origins {
 		origin, host, ok := parseOrigin(text)
@@ -51,10 +57,14 @@ func (g *Guard) check(r *http.Request) error {
 	for _, text := range r.Header["Origin"] {
 		origin, host, _ := parseOrigin(text)
 		if sameMachine := local && isLoopback(host); !sameMachine && !slices.Contains(g.origins, origin) {
-			return refuse(http.StatusForbidden, "the origin %.100q is not allowed; to serve it, set AllowedOrigins (--allow-origin)", text)
+			return originNotAllowed(text)
 		}
 	}
 	return nil
+}
+
+func originNotAllowed(origin string) error {
+	return refuse(http.StatusForbidden, "the origin %.100q is not allowed; to serve it, set AllowedOrigins (--allow-origin)", origin)
 }
 
 // parseOrigin returns the origin of a URL, spelt as a browser would, and its host's name.

@@ -3,6 +3,7 @@
 package httpserver
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"net/http"
@@ -29,6 +30,7 @@ const (
 type Config struct {
 	Guard     *Guard
 	Auth      auth.Authenticator
+	RateLimit int
 	MaxBody   int64
 	LegacySSE bool
 }
@@ -40,11 +42,12 @@ type Handler struct {
 	node     *cluster.Node
 	journal  journal
 	legacy   legacyStreams
+	limiter  *limiter
 }
 
 // New returns a Handler for endpoint, whose Node is node.
 func New(endpoint *adapter.Endpoint, node *cluster.Node, config Config) *Handler {
-	h := &Handler{Config: config, endpoint: endpoint, node: node}
+	h := &Handler{Config: config, endpoint: endpoint, node: node, limiter: newLimiter(config.RateLimit)}
 	h.journal.join(node)
 	h.legacy.join(node)
 	return h
@@ -63,21 +66,30 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (x *exchange) serve() (err error) {
-	if err := x.Guard.check(x.r); err != nil {
-		x.node.Log.Warn("request refused", "reason", err)
+func (x *exchange) serve() error {
+	preflight, err := false, x.Guard.check(x.r)
+	if err == nil {
+		preflight, err = x.cors()
+	}
+	switch {
+	case err != nil:
+		x.logRefusal(err)
+		return err
+	case preflight:
+		return nil
+	case x.wantsMetadata():
+		return x.metadata()
+	}
+	if err := x.authenticate(); err != nil {
 		return err
 	}
-	if x.Auth != nil {
-		if x.peer.Caller, err = x.Auth.Authenticate(x.r); err != nil {
-			x.node.Log.Warn("request refused", "reason", err)
-			x.w.Header().Set("WWW-Authenticate", "Bearer")
-			return refuse(http.StatusUnauthorized, "this server needs valid credentials")
-		}
+	if x.r.Method == http.MethodPost {
+		return x.post()
+	}
+	if err := x.limit(nil); err != nil {
+		return err
 	}
 	switch x.r.Method {
-	case http.MethodPost:
-		return x.post()
 	case http.MethodGet:
 		return x.get()
 	case http.MethodDelete:
@@ -96,7 +108,7 @@ func (x *exchange) post() error {
 		return refuse(http.StatusNotAcceptable, "the Accept header must allow %s or %s", jsonType, sse.MediaType)
 	}
 	body, err := x.body()
-	if err != nil {
+	if err = cmp.Or(x.limit(body), err); err != nil {
 		return err
 	}
 	if x.LegacySSE && x.r.URL.Query().Has(legacyParam) {

@@ -10,6 +10,7 @@ import (
 	"github.com/kedge-mcp/kedge/internal/adapter"
 	"github.com/kedge-mcp/kedge/internal/cluster"
 	"github.com/kedge-mcp/kedge/internal/sse"
+	"github.com/kedge-mcp/kedge/mcp"
 )
 
 const (
@@ -34,15 +35,16 @@ type legacyStream struct {
 
 type legacyPost struct {
 	Stream string `json:"stream"`
-	Caller string `json:"caller"`
-	Body   []byte `json:"body"`
+	// Caller is that of the POST, whose scopes may not be those of the GET.
+	Caller *mcp.Caller `json:"caller"`
+	Body   []byte      `json:"body"`
 }
 
 func (l *legacyStreams) join(node *cluster.Node) {
 	l.posts = cluster.NewTopic(node, "post", func(p legacyPost) int {
 		found, _ := l.open.Load(p.Stream)
 		s, _ := found.(*legacyStream)
-		if s == nil || s.owner != p.Caller {
+		if s == nil || s.owner != p.Caller.Identity() {
 			return 0
 		}
 		s.mu.Lock()
@@ -50,6 +52,7 @@ func (l *legacyStreams) join(node *cluster.Node) {
 		if s.conn == nil {
 			return 0
 		}
+		s.conn.SetCaller(p.Caller)
 		s.conn.Receive(p.Body)
 		return 1
 	})
@@ -62,7 +65,7 @@ func (x *exchange) getLegacy() error {
 	}
 	defer stop(nil)
 	id := rand.Text()
-	conn := x.endpoint.Connect(x.r.Context(), x.peer.Caller, x)
+	conn := x.endpoint.Connect(x.r.Context(), adapter.Peer{Caller: x.peer.Caller, Out: x})
 	s := &legacyStream{owner: x.peer.Caller.Identity(), conn: conn}
 	x.legacy.open.Store(id, s)
 	defer x.legacy.open.Delete(id)
@@ -81,7 +84,7 @@ func (x *exchange) getLegacy() error {
 }
 
 func (x *exchange) postLegacy(body []byte) error {
-	post := legacyPost{x.r.URL.Query().Get(legacyParam), x.peer.Caller.Identity(), body}
+	post := legacyPost{x.r.URL.Query().Get(legacyParam), x.peer.Caller, body}
 	found, err := x.legacy.posts.Find(x.r.Context(), post)
 	switch {
 	case err != nil:

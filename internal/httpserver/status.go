@@ -31,10 +31,23 @@ func (x *exchange) fail(id json.RawMessage, err error) {
 	if status == http.StatusOK && id == nil {
 		status = http.StatusInternalServerError
 	}
-	if status == http.StatusServiceUnavailable || status == http.StatusTooManyRequests {
-		x.w.Header().Set("Retry-After", "1")
+	if !x.streaming {
+		x.advise(status, err)
+	}
+	if x.peer.Caller != nil && errors.Is(err, session.ErrNotFound) {
+		x.logRefusal(errors.New("the session has ended, or is another caller's"))
 	}
 	x.respond(status, jsonrpc.Response(id, nil, err))
+}
+
+// advise sets the headers that tell a client how to do better.
+func (x *exchange) advise(status int, err error) {
+	if lacking, ok := errors.AsType[*mcp.ScopeError](err); ok {
+		x.stepUp(lacking)
+	}
+	if h := x.w.Header(); (status == http.StatusServiceUnavailable || status == http.StatusTooManyRequests) && h.Get("Retry-After") == "" {
+		h.Set("Retry-After", "1")
+	}
 }
 
 // status is 200 for most errors, since some hosts hide the body of any other.
@@ -46,6 +59,8 @@ func (x *exchange) status(err error) int {
 		return http.StatusBadRequest
 	}
 	switch {
+	case errors.As(err, new(*mcp.ScopeError)):
+		return http.StatusForbidden
 	case errors.Is(err, session.ErrNotFound):
 		return http.StatusNotFound
 	case errors.Is(err, cluster.ErrUnavailable), errors.Is(err, adapter.ErrDraining):

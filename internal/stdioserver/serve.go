@@ -25,7 +25,7 @@ func Serve(ctx context.Context, endpoint *adapter.Endpoint, r io.Reader, w io.Wr
 	live, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	s := &server{out: lines.NewWriter(w), stop: stop}
-	conn := endpoint.Connect(live, nil, s)
+	conn := endpoint.Connect(live, adapter.Peer{Local: true, Out: s})
 	s.conn = conn
 
 	ended := make(chan error, 1)

@@ -46,7 +46,7 @@ func (r *Runner) reserve(ctx context.Context, key string, from *mcp.Request) (*r
 		return nil, fmt.Errorf("%d tasks are running on this replica, which is the limit; try again later", maxRunning)
 	}
 	run := &run{Runner: r, id: rand.Text(), key: key}
-	run.req = mcp.Request{Client: from.Client, Caller: from.Caller, OnNotify: run.notice}
+	run.req = mcp.Request{Client: from.Client, Caller: from.Caller, Local: from.Local, OnNotify: run.notice}
 	run.req.Meta = from.Meta.With(mcp.MetaProgressToken, []byte("0"))
 	run.ctx, run.stop = context.WithCancel(context.WithoutCancel(ctx))
 	r.running[run.id] = run.stop

@@ -32,6 +32,8 @@ const (
 type record struct {
 	Version int      `json:"v"`
 	Task    mcp.Task `json:"task"`
+	// Scopes are what it takes to see or touch the task.
+	Scopes []string `json:"scopes,omitempty"`
 	// Run names the run that may change a working task.
 	Run string `json:"run,omitempty"`
 	// The rest is what a further run needs.
@@ -84,7 +86,8 @@ func (r *Runner) signal(s signal) int {
 }
 
 // Start has h serve req in the background, and returns the result that says so.
-func (r *Runner) Start(ctx context.Context, req *mcp.Request, h mcp.Handler) (mcp.Object, error) {
+// Later requests about the task must hold scopes.
+func (r *Runner) Start(ctx context.Context, req *mcp.Request, scopes []string, h mcp.Handler) (mcp.Object, error) {
 	now := time.Now().UTC()
 	task := mcp.Task{
 		ID: rand.Text(), Status: mcp.TaskWorking, Created: now, Updated: now,
@@ -94,7 +97,7 @@ func (r *Runner) Start(ctx context.Context, req *mcp.Request, h mcp.Handler) (mc
 	if err != nil {
 		return nil, err
 	}
-	rec := &record{Version: recordVersion, Task: task, Run: run.id, Method: req.Method, Params: req.Params}
+	rec := &record{Version: recordVersion, Task: task, Scopes: scopes, Run: run.id, Method: req.Method, Params: req.Params}
 	if _, err := r.save(ctx, run.key, nil, rec); err != nil {
 		run.release()
 		return nil, err
@@ -110,25 +113,30 @@ func (r *Runner) Handle(ctx context.Context, req *mcp.Request, h mcp.Handler) (m
 		return nil, err
 	}
 	key := keyOf(req.Caller, req.Target())
+	rec, _, err := r.load(ctx, key)
+	if err == nil {
+		err = req.Require(rec.Scopes...)
+	}
+	if err != nil {
+		return nil, err
+	}
 	switch req.Method {
 	case mcp.MethodUpdateTask:
 		return nil, r.answer(ctx, key, req, h)
 	case mcp.MethodCancelTask:
 		return nil, r.cancel(ctx, key)
 	}
-	rec, err := r.get(ctx, key)
-	if err != nil {
+	if rec, err = r.current(ctx, key, rec); err != nil {
 		return nil, err
 	}
 	rec.Task.PollIntervalMs = min(max(time.Since(rec.Task.Created)/4, firstPoll), lastPoll).Milliseconds()
 	return mcp.NewObject(rec.Task)
 }
 
-// get fails a task that no replica is running any more.
-func (r *Runner) get(ctx context.Context, key string) (*record, error) {
-	rec, _, err := r.load(ctx, key)
-	if err != nil || rec.Task.Status != mcp.TaskWorking {
-		return rec, err
+// current fails a task that no replica is running any more.
+func (r *Runner) current(ctx context.Context, key string, rec *record) (*record, error) {
+	if rec.Task.Status != mcp.TaskWorking {
+		return rec, nil
 	}
 	if found, err := r.signals.Find(ctx, signal{Run: rec.Run}); found || err != nil {
 		return rec, nil //nolint:nilerr // in doubt, it is working; the next poll asks again
@@ -192,7 +200,7 @@ func (rec *record) finish(status mcp.TaskStatus, result mcp.Object, failure *mcp
 	if failure != nil {
 		t.Message = failure.Message
 	}
-	*rec = record{Version: recordVersion, Task: t}
+	*rec = record{Version: recordVersion, Task: t, Scopes: rec.Scopes}
 	return true
 }
 
