@@ -44,6 +44,8 @@ type Call struct {
 	// Name is the tool, prompt or resource that Params name, if any.
 	Name   string
 	Params Object
+	// Bearer is the token to send over HTTP, if any.
+	Bearer string
 	// Want is the result. A server may add members to its objects.
 	Want Object
 	// Progress is how many reports of progress must come before the result.

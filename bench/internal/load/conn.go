@@ -43,6 +43,9 @@ func (c *conn) prepare(call Call) form {
 			headers += "Mcp-Name: " + call.Name + "\r\n"
 		}
 	}
+	if call.Bearer != "" {
+		headers += "Authorization: Bearer " + call.Bearer + "\r\n"
+	}
 	return newForm(c.post(headers, call.request(c.session == "")), []byte(Serial))
 }
 
