@@ -14,9 +14,7 @@ import (
 )
 
 // unsupported are the beginnings of the names of scenarios that are not judged.
-var unsupported = []string{
-	"auth/",
-}
+var unsupported = []string{}
 
 // skippable are the checks that the suite skips through no lack of ours.
 var skippable = []string{

@@ -48,15 +48,24 @@ func run(args []string, name string) error {
 		return errors.New("usage: MCP_CONFORMANCE_SCENARIO=name client URL")
 	}
 	play := scenarios[name]
+	if isAuth(name) {
+		play = callEveryTool
+	}
 	if play == nil {
 		return fmt.Errorf("MCP_CONFORMANCE_SCENARIO names no known scenario: %q", name)
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
+	server := args[len(args)-1]
+	httpClient, err := signInClient(ctx, name, server)
+	if err != nil {
+		return err
+	}
 	// No revision is pinned, so every scenario also tests how the era is found.
-	c, err := client.Dial(ctx, args[len(args)-1], &client.Options{
-		Info:   mcp.Implementation{Name: "kedge-conformance", Version: "1.0.0"},
-		Elicit: accept,
+	c, err := client.Dial(ctx, server, &client.Options{
+		HTTPClient: httpClient,
+		Info:       mcp.Implementation{Name: "kedge-conformance", Version: "1.0.0"},
+		Elicit:     accept,
 		Sample: func(context.Context, mcp.SampleParams) (mcp.SampleResult, error) {
 			return mcp.SampleResult{Role: mcp.RoleAssistant, Content: mcp.Blocks{mcp.Text("Yes.")}, Model: "agreeable"}, nil
 		},
