@@ -72,8 +72,9 @@ func Dial(ctx context.Context, url string, opts *Options) (*Client, error) {
 // bounds connecting only.
 //
 // The child and all that it starts end when the Client is closed or this
-// process dies. If the child dies first, the next call runs a copy of cmd. Its
-// standard error goes to cmd.Stderr, or else to the log.
+// process dies. If the child dies first, even through cmd's own context, the
+// next call runs a copy of cmd. Its standard error goes to cmd.Stderr, or else
+// to the log.
 func Spawn(ctx context.Context, cmd *exec.Cmd, opts *Options) (*Client, error) {
 	c, err := newClient(opts)
 	if err != nil {

@@ -64,8 +64,10 @@ func (l *link) mend(ctx context.Context, req *mcp.Request, err error) bool {
 		case code == mcp.CodeHeaderMismatch:
 			return req.Method == mcp.MethodCallTool && req.Header == nil && l.client.relearnTools(ctx)
 		case code == mcp.CodeUnsupportedVersion, transport.Status(err) == http.StatusBadRequest && code != mcp.CodeMissingCapability:
-			l.end(errEraChanged) // as after a rollback
-			return true
+			// The server may have been rolled back, or may only dislike this request.
+			if again := l.rediscover(ctx); again != nil && refusesEra(again) {
+				l.end(errEraChanged)
+			}
 		}
 	}
 	return code == mcp.CodeUnsupportedVersion || notRun(err) && l.life.Err() != nil
@@ -93,14 +95,19 @@ func (l *link) serve(ctx context.Context, req *mcp.Request, p purpose) (mcp.Obje
 func (l *link) checkServes(ctx context.Context, method string) error {
 	serves := func() bool { return l.terms.Load().discovery.Capabilities.Serves(method) }
 	if !serves() && l.revision().Stateless() { // a server with no session may have gained it since
-		if _, err := l.serveStateless(ctx, &mcp.Request{Method: mcp.MethodDiscover}, forItself); err != nil {
-			return err
+		if err := l.rediscover(ctx); err != nil {
+			return transport.NotRun(err)
 		}
 	}
 	if !serves() {
 		return mcp.Errorf(mcp.CodeMethodNotFound, "the server does not declare the capability that %s needs", method)
 	}
 	return nil
+}
+
+func (l *link) rediscover(ctx context.Context) error {
+	_, err := l.serveStateless(ctx, &mcp.Request{Method: mcp.MethodDiscover}, forItself)
+	return err
 }
 
 func (l *link) serveStateless(ctx context.Context, req *mcp.Request, p purpose) (mcp.Object, error) {

@@ -71,13 +71,13 @@ func equal[T any](t *testing.T, got, want T) {
 }
 
 // failure checks that err is a *client.Error that mentions text.
-func failure(t *testing.T, err error, text string) *client.Error {
+func failure(t *testing.T, err error, text string) client.Error {
 	t.Helper()
 	e, ok := errors.AsType[*client.Error](err)
 	if !ok || !strings.Contains(err.Error(), text) {
 		t.Fatalf("got %T %v, want a *client.Error about %q", err, err, text)
 	}
-	return e
+	return *e
 }
 
 func code(err error) int {

@@ -68,7 +68,7 @@ func TestOneFailureFailsOneCall(t *testing.T) {
 			calls := new(record)
 			conn := must(dial(t, callsAnswered(calls, c.reply), client.Options{MaxSize: 1000}))
 			_, err := conn.CallTool(t.Context(), "odd", nil)
-			got := *failure(t, err, c.text)
+			got := failure(t, err, c.text)
 			got.Op, got.Err = "", nil
 			equal(t, got, c.want)
 			equal(t, strings.Contains(err.Error(), "secret"), false)
@@ -213,6 +213,24 @@ func TestARollbackToTheHandshakeEra(t *testing.T) {
 		equal(t, c.Revision(), stateless)
 		must(c.CallTool(t.Context(), "any", nil))
 		equal(t, c.Revision(), handshake)
+	})
+}
+
+func TestOneRefusedRequestIsNoRollback(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		sent, start := new(record), time.Now()
+		c := must(dial(t, on(mcp.MethodDiscover, discovered).overHTTP(func(w http.ResponseWriter, _ *http.Request, m *jsonrpc.Message) bool {
+			if m.Method == mcp.MethodCallTool {
+				http.Error(w, "header too large", http.StatusBadRequest)
+			}
+			return m.Method == mcp.MethodCallTool
+		}), client.Options{Trace: sent.trace}))
+		for range 5 {
+			_, err := c.CallTool(t.Context(), "any", nil)
+			equal(t, failure(t, err, "too large").Status, http.StatusBadRequest)
+		}
+		equal(t, sent.count(mcp.MethodCallTool), 5)
+		equal(t, time.Since(start), 0)
 	})
 }
 

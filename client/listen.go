@@ -80,7 +80,7 @@ func (c *Client) startListener(ctx context.Context, want mcp.Subscription) *List
 			l.Accepted = acknowledged(n)
 			close(l.inEffect)
 		case isChange(n.Method):
-			return l.add(n, false)
+			l.add(n, false)
 		case c.opts.OnNotify != nil:
 			c.opts.OnNotify(n)
 		}
@@ -89,7 +89,10 @@ func (c *Client) startListener(ctx context.Context, want mcp.Subscription) *List
 	go func() {
 		defer close(l.done)
 		defer l.stop()
-		err := c.listen(ctx, req, forUser, func(n mcp.Notification) error { return l.add(n, true) })
+		err := c.listen(ctx, req, forUser, func(n mcp.Notification) error {
+			l.add(n, true)
+			return nil
+		})
 		l.err = c.failure(ctx, req.Method, err)
 	}()
 	return l
@@ -109,7 +112,7 @@ func (l *Listener) await(ctx context.Context) error {
 	return &Error{Op: mcp.MethodListen, SafeToRetry: true, Err: err}
 }
 
-func (l *Listener) add(n mcp.Notification, missed bool) error {
+func (l *Listener) add(n mcp.Notification, missed bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	defer signal(l.wake)
@@ -124,7 +127,6 @@ func (l *Listener) add(n mcp.Notification, missed bool) error {
 			l.pending = append(l.pending, Change{n.Method, n.Params.Text("uri"), true})
 		}
 	}
-	return nil
 }
 
 // Next waits for a change. If ctx ends first it returns ctx.Err(), and may be

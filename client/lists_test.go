@@ -147,6 +147,32 @@ func TestListenSurvivesARestart(t *testing.T) {
 	}
 }
 
+func TestASubscriptionThatTheServerCancelsIsRenewed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		sent := new(record)
+		c := script(func(m *jsonrpc.Message) string {
+			reply := `{"jsonrpc":"2.0","method":"notifications/subscriptions/acknowledged",` +
+				`"params":{"_meta":{"io.modelcontextprotocol/subscriptionId":$ID},"notifications":{"toolsListChanged":true}}}`
+			if sent.count(mcp.MethodListen) == 1 {
+				reply += "\n" + `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":$ID}}`
+			}
+			return on(mcp.MethodDiscover, discovered)(m) + on(mcp.MethodListen, reply)(m)
+		}).client(t, &client.Options{Trace: sent.trace})
+		equal(t, changes(must(c.Listen(t.Context(), stock))), missed(toolsChange))
+	})
+}
+
+func TestASubscriptionThatNeverTakesEffect(t *testing.T) {
+	for want, reply := range map[string]string{"did not acknowledge": silence, "listen: no": rpcError(mcp.CodeMethodNotFound, "null")} {
+		bubble(t, want, func(t *testing.T) {
+			_, err := script(func(m *jsonrpc.Message) string {
+				return on(mcp.MethodDiscover, discovered)(m) + on(mcp.MethodListen, reply)(m)
+			}).client(t, nil).Listen(t.Context(), stock)
+			failure(t, err, want)
+		})
+	}
+}
+
 func TestTheSessionStreamSaysWhenItCouldNotResume(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ids, next := new(record), make(chan int)

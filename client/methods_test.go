@@ -35,7 +35,7 @@ func TestCall(t *testing.T) {
 		_, err = c.CallTool(ctx, "add", []int{1})
 		failure(t, err, "JSON object")
 		_, err = c.ReadResource(ctx, "shop://none")
-		equal(t, code(failure(t, err, "shop://none")), mcp.CodeInvalidParams)
+		equal(t, code(failure(t, err, "shop://none").Err), mcp.CodeInvalidParams)
 	})
 }
 
@@ -197,7 +197,7 @@ func TestUndeclaredCapabilitiesAreNotUsed(t *testing.T) {
 		s, sent := newShop(nil), new(record)
 		c := w.Connect(t, s, &client.Options{Trace: sent.trace})
 		_, err := c.GetPrompt(t.Context(), "late", nil)
-		equal(t, code(failure(t, err, "does not declare")), mcp.CodeMethodNotFound)
+		equal(t, code(failure(t, err, "does not declare").Err), mcp.CodeMethodNotFound)
 		equal(t, sent.count(mcp.MethodGetPrompt), 0)
 
 		kedge.AddPrompt(s.Server, mcp.Prompt{Name: "late"}, func(context.Context, struct{}) (string, error) { return "", nil })

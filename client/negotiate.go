@@ -121,6 +121,9 @@ func (n *negotiation) fallBack(ctx context.Context, err error) error {
 // refusesEra reports whether err is the server's answer to what was asked, and
 // not to who asked or when.
 func refusesEra(err error) bool {
+	if _, named := errors.AsType[*otherRevisionsError](err); named {
+		return true
+	}
 	status := transport.Status(err)
 	if status == 0 {
 		_, answered := errors.AsType[*mcp.Error](err)

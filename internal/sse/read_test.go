@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"reflect"
-	"regexp"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -81,7 +80,7 @@ func TestReaderIsBounded(t *testing.T) {
 func parseWhole(stream string) []parsedEvent {
 	var events []parsedEvent
 	var e parsedEvent
-	lines := regexp.MustCompile("\r\n|\r|\n").Split(strings.TrimPrefix(stream, "\uFEFF"), -1)
+	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(stream, "\uFEFF")), "\n")
 	for _, line := range lines[:len(lines)-1] {
 		name, value, _ := strings.Cut(line, ":")
 		switch value = strings.TrimPrefix(value, " "); {
