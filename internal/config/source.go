@@ -1,0 +1,100 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kedge-mcp/kedge/internal/gateway"
+	"github.com/kedge-mcp/kedge/internal/revision"
+)
+
+// A Source is one thing to serve, and how to present it.
+type Source struct {
+	Name     string
+	Disabled bool `yaml:"disabled"`
+	Backend
+	gateway.Curation
+}
+
+// A Backend is what has to be opened for a source. A reload keeps a source
+// running unless this has changed.
+//
+// A key tagged for:"KEY" goes only with that key, and one that is for itself
+// makes a kind of source. To add a kind, add its keys here and a case where the
+// serve command opens backends. A path:"true" value is made absolute.
+type Backend struct {
+	Command     []string          `yaml:"command" for:"command"`
+	Args        []string          `yaml:"args" for:"command"` // moved to Command on loading
+	Env         map[string]string `yaml:"env" for:"command"`
+	Dir         string            `yaml:"dir" for:"command" path:"true"`
+	MaxChildren int               `yaml:"max-children" for:"command,url"`
+	IdleTimeout time.Duration     `yaml:"idle-timeout" for:"command,url"`
+	Isolation   string            `yaml:"isolation" for:"command,url"`
+	Revision    string            `yaml:"revision" for:"command,url"`
+
+	URL     string            `yaml:"url" for:"url"`
+	Headers map[string]string `yaml:"headers" for:"url"`
+	OAuth   *OAuth            `yaml:"oauth" for:"url"`
+
+	DB   string `yaml:"db" for:"db" path:"true"`
+	Demo bool   `yaml:"demo" for:"demo"`
+}
+
+// OAuth is how the gateway signs in to an upstream: as itself if there is a
+// secret, and otherwise with the tokens that `kedge login` stored.
+type OAuth struct {
+	Issuer       string   `yaml:"issuer"`
+	ClientID     string   `yaml:"client-id"`
+	ClientSecret string   `yaml:"client-secret"`
+	Scopes       []string `yaml:"scopes"`
+	TokenFile    string   `yaml:"token-file" path:"true"`
+}
+
+// Isolations are the values of [Backend.Isolation], besides "" for the default.
+var Isolations = []string{"user", "session", "shared"}
+
+// Validate returns what is wrong with b.
+func (b *Backend) Validate() error {
+	switch u, err := url.Parse(b.URL); {
+	case b.URL != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https"):
+		return errors.New("the URL must start with http:// or https://, and name a host")
+	case b.Command != nil && (len(b.Command) == 0 || b.Command[0] == ""):
+		return errors.New("the command is empty")
+	case b.Isolation != "" && !slices.Contains(Isolations, b.Isolation):
+		return fmt.Errorf("isolation must be one of %s", strings.Join(Isolations, ", "))
+	case b.Revision != "" && !revision.Revision(b.Revision).Known():
+		return fmt.Errorf("the revision must be one of %v", revision.All)
+	case b.OAuth != nil && b.OAuth.ClientSecret != "" && (b.OAuth.ClientID == "" || b.OAuth.Issuer == ""):
+		return errors.New("a client-secret needs its client-id, and the issuer that may receive it")
+	}
+	for _, name := range slices.Sorted(maps.Keys(b.Headers)) {
+		if name == "" || strings.ContainsAny(name, " :\r\n") || strings.ContainsAny(b.Headers[name], "\r\n") {
+			return fmt.Errorf("the header %q must have a plain name, and a value of one line", name)
+		}
+	}
+	return nil
+}
+
+// settle completes a source from a file whose paths start at dir.
+func (s *Source) settle(dir string) error {
+	if err := errors.Join(s.Backend.Validate(), s.Curation.Validate()); err != nil {
+		return fmt.Errorf("source %s: %w", s.Name, err)
+	}
+	if s.Command == nil {
+		return nil
+	}
+	s.Command, s.Args = append(s.Command, s.Args...), nil
+	if filepath.Base(s.Command[0]) != s.Command[0] {
+		s.Command[0] = resolve(dir, s.Command[0])
+	}
+	if s.Dir == "" {
+		s.Dir = dir
+	}
+	return nil
+}
