@@ -214,3 +214,19 @@ func TestLedBy(t *testing.T) {
 		}
 	}
 }
+
+func TestIssued(t *testing.T) {
+	const host, tenant = "https://example.com/", "11111111-2222-3333-4444-555555555555"
+	entra := Server{Issuer: host + "{tenantid}/v2.0", CloudInstance: "microsoftonline.com"}
+	other := Server{Issuer: entra.Issuer}
+	for iss, want := range map[string]bool{
+		host + tenant + "/v2.0":  true,
+		host + tenant + "/v2.0/": false,
+		host + "a/v2.0":          false,
+		tenant:                   false,
+	} {
+		if entra.Issued(iss) != want || other.Issued(iss) {
+			t.Errorf("%s: want %v from Entra alone", iss, want)
+		}
+	}
+}
