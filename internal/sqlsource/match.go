@@ -6,8 +6,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/kedge-mcp/kedge/internal/fold"
 	"github.com/kedge-mcp/kedge/internal/sqlsource/engine"
-	"github.com/kedge-mcp/kedge/internal/sqlsource/fold"
 )
 
 // How well a word matches a value, from worst to best.
