@@ -28,8 +28,8 @@ type Call struct {
 	peer     *Peer
 	msg      *jsonrpc.Message
 	req      mcp.Request
-	ctx      context.Context
-	cancel   context.CancelCauseFunc
+	ctx      context.Context // lifetime, once a request is accepted
+	lifetime callContext
 
 	scope string // where calls keeps it, and at which index
 	index int
@@ -59,10 +59,9 @@ func (e *Endpoint) Accept(ctx context.Context, msg *jsonrpc.Message, p *Peer) (*
 	if c.Session != nil && p.conn == nil {
 		ctx = context.WithoutCancel(ctx) // in this era a lost connection is not a cancellation
 	}
-	c.ctx, c.cancel = context.WithCancelCause(ctx)
+	c.ctx, c.lifetime.parent = &c.lifetime, ctx
 	c.req.OnNotify = c.notify
 	if err := e.calls.add(c); err != nil {
-		c.cancel(err)
 		return nil, err
 	}
 	return c, nil
@@ -126,7 +125,7 @@ func (c *Call) finish() {
 	c.finished = true
 	c.mu.Unlock()
 	c.endpoint.calls.remove(c)
-	c.cancel(errFinished)
+	c.lifetime.cancel(errFinished)
 }
 
 // deliver acts on a message that gets no response.

@@ -49,7 +49,7 @@ func (cs *calls) join(node *cluster.Node) {
 		for _, c := range cs.byScope[m.Scope] {
 			if sameID(c.msg.ID, m.ID) && c.ctx.Err() == nil {
 				if found++; m.Now {
-					c.cancel(ErrCancelled)
+					c.lifetime.cancel(ErrCancelled)
 				}
 			}
 		}
@@ -126,7 +126,7 @@ func (cs *calls) cancelScope(scope string, cause error) {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	for _, c := range cs.byScope[scope] {
-		c.cancel(cause)
+		c.lifetime.cancel(cause)
 	}
 }
 
@@ -135,7 +135,7 @@ func (cs *calls) cancelAll(cause error) {
 	defer cs.mu.Unlock()
 	for _, open := range cs.byScope {
 		for _, c := range open {
-			c.cancel(cause)
+			c.lifetime.cancel(cause)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/revision"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -95,7 +96,7 @@ func (e *envelope) read() {
 				e.refuse(mcp.CodeInvalidRequest, "the id must be a string or a number")
 			}
 		case "method":
-			e.Method, _ = jsonx.Unquote(e.scan.Value())
+			e.Method = method(e.scan.Value())
 		case "params":
 			e.Params = e.object("params", &e.Meta)
 		case "result":
@@ -119,7 +120,7 @@ func (e *envelope) object(what string, meta *mcp.Object) mcp.Object {
 		}
 		return nil
 	}
-	o := make(mcp.Object, 0, 4)
+	o := make(mcp.Object, 0, 3)
 	for name := range e.scan.Members() {
 		switch {
 		case meta != nil && string(name) == "_meta":
@@ -128,10 +129,35 @@ func (e *envelope) object(what string, meta *mcp.Object) mcp.Object {
 			e.scan.Value()
 			e.refuse(mcp.CodeInvalidParams, what+" has more than 1000 members")
 		default:
-			o = append(o, mcp.Member{Name: string(name), Value: e.scan.Value()})
+			o = append(o, mcp.Member{Name: intern(name), Value: e.scan.Value()})
 		}
 	}
 	return o
+}
+
+// method is "" if raw is not a string.
+func method(raw []byte) string {
+	if string(raw) == `"`+mcp.MethodCallTool+`"` {
+		return mcp.MethodCallTool
+	}
+	name, _ := jsonx.Unquote(raw)
+	return name
+}
+
+// common are the names in nearly every call and its result.
+var common = []string{
+	"name", "arguments", "content", "structuredContent", "resultType", "_meta",
+	revision.MetaVersion, revision.MetaClientInfo, revision.MetaCapabilities,
+}
+
+// intern is string(name), without the allocation for a common one.
+func intern(name []byte) string {
+	for _, s := range common {
+		if s == string(name) {
+			return s
+		}
+	}
+	return string(name)
 }
 
 func (e *envelope) check() {
