@@ -42,52 +42,67 @@ func (n *Node) Open(ctx context.Context, token string, bindings ...string) ([]by
 	if err := n.Ready(); err != nil {
 		return nil, err
 	}
-	data, ok := n.root.Load().ring.Open(token, bindings...)
-	if !ok && n.shared { // another replica may have begun a new epoch
+	if data, ok := n.root.Load().ring.Open(token, bindings...); ok {
+		return data, nil
+	}
+	return n.Reopen(ctx, token, bindings...) // another replica may have begun a new epoch
+}
+
+// Reopen is Open with the key that the store has now. It is for after finding
+// nothing stored for a token: if the token still opens, then nothing was there,
+// and if not, the store has been emptied.
+func (n *Node) Reopen(ctx context.Context, token string, bindings ...string) ([]byte, error) {
+	if n.shared {
 		if err := n.use(ctx, n.loadRoot); err != nil {
 			return nil, err
 		}
-		data, _ = n.root.Load().ring.Open(token, bindings...)
 	}
+	data, _ := n.root.Load().ring.Open(token, bindings...)
 	return data, nil
 }
 
 // loadRoot adopts the store's root, first writing one if the store is empty.
 func (n *Node) loadRoot(ctx context.Context) error {
-	for {
+	for ctx.Err() == nil {
+		known := n.root.Load() // first, so that a slow read cannot undo a later one
 		data, err := n.store.Get(ctx, rootKey)
 		if err != nil {
 			return err
 		}
-		if data != nil {
-			var r root
-			if err := jsonx.Unmarshal(data, &r); err != nil || r.Version != rootVersion {
-				return fmt.Errorf("the store is not in format %d; a newer Kedge may have written it", rootVersion)
+		if data == nil {
+			data, _ = jsonx.Marshal(newRoot()) // strings and a number
+			if _, err := n.store.Swap(ctx, rootKey, nil, data, 0); err != nil {
+				return err
 			}
-			n.adopt(&r)
+			continue
+		}
+		r := new(root)
+		if jsonx.Unmarshal(data, r) != nil || r.Version != rootVersion || r.Epoch == "" || len(r.Secret) < seal.MinSecret {
+			return fmt.Errorf("the store is not in format %d; a newer Kedge may have written it", rootVersion)
+		}
+		if n.adopt(known, r) {
 			return nil
 		}
-		if data, err = jsonx.Marshal(newRoot()); err != nil {
-			return err
-		}
-		if _, err := n.store.Swap(ctx, rootKey, nil, data, 0); err != nil {
-			return err
-		}
 	}
+	return ctx.Err()
 }
 
-func (n *Node) adopt(r *root) {
-	old := n.root.Load()
+// adopt replaces old with r, and reports false if old had been replaced already.
+func (n *Node) adopt(old, r *root) bool {
 	if old != nil && old.Epoch == r.Epoch {
-		return
+		return true
 	}
 	secrets := n.secrets
 	if len(secrets) == 0 {
 		secrets = []string{r.Secret}
 	}
 	r.ring = seal.NewRing(secrets, r.Epoch)
-	if n.root.CompareAndSwap(old, r) && old != nil {
+	if !n.root.CompareAndSwap(old, r) {
+		return false
+	}
+	if old != nil {
 		n.Log.Warn("the store has been emptied, so earlier sessions have ended")
 		n.resync()
 	}
+	return true
 }

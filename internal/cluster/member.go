@@ -11,16 +11,19 @@ const (
 	beatEvery = 2 * time.Second
 	// deadAfter is how long a silent replica is still waited for.
 	deadAfter = 10 * time.Second
+	// resyncEvery keeps a store that refuses every write from causing a storm.
+	resyncEvery = 10 * time.Second
 	// The pause between attempts to reach the store grows from one to the other.
 	firstRetry, lastRetry = 50 * time.Millisecond, time.Second
 )
 
 // The topics by which replicas keep track of one another.
 const (
-	topicHello = "hello"
-	topicBeat  = "beat"
-	topicBye   = "bye"
-	topicAck   = "ack"
+	topicHello  = "hello"
+	topicBeat   = "beat"
+	topicBye    = "bye"
+	topicAck    = "ack"
+	topicResync = "resync"
 )
 
 // start returns once the first attempt to join has succeeded or failed.
@@ -67,7 +70,6 @@ func (n *Node) attend(ctx context.Context, joined func()) error {
 	if err := n.beat(ctx, topicHello); err != nil {
 		return err
 	}
-	defer n.leave(ctx)
 	n.bus.join()
 	n.up.Store(true)
 	n.resync()
@@ -83,13 +85,41 @@ func (n *Node) attend(ctx context.Context, joined func()) error {
 			}
 			n.receive(data)
 		case <-ticker.C:
-			if err := n.beat(ctx, n.bus.prune()); err != nil {
+			if err := n.tick(ctx); err != nil {
 				return err
 			}
 		case <-ctx.Done():
 			return nil
 		}
 	}
+}
+
+func (n *Node) tick(ctx context.Context) error {
+	topic := n.bus.prune()
+	if err := n.beat(ctx, topic); err != nil {
+		return err
+	}
+	if topic == topicHello {
+		n.resync() // a replica has died, perhaps between a change and the news of it
+	}
+	if time.Since(n.cleared) < resyncEvery {
+		return nil
+	}
+	n.clearDoubt(ctx)
+	return nil
+}
+
+// clearDoubt has every replica resync, if a change may have gone unannounced.
+func (n *Node) clearDoubt(ctx context.Context) {
+	if !n.doubt.Swap(false) {
+		return
+	}
+	if n.publish(ctx, message{Topic: topicResync}) != nil {
+		n.doubt.Store(true)
+		return
+	}
+	n.cleared = time.Now()
+	n.resync()
 }
 
 // beat checks the store's epoch and, given a topic, shows that we are alive.
@@ -102,10 +132,12 @@ func (n *Node) beat(ctx context.Context, topic string) error {
 	return n.store.Publish(ctx, n.encode(message{Topic: topic}))
 }
 
-// leave says goodbye if the Node is closing, so that nobody waits for it.
-func (n *Node) leave(ctx context.Context) {
-	if n.ctx.Err() != nil {
-		_ = n.publish(context.WithoutCancel(ctx), message{Topic: topicBye}) // they will notice in any case
+// leave says goodbye, so that nobody waits for us. With a doubt left it says
+// nothing, and the others resync when they miss us.
+func (n *Node) leave() {
+	ctx := context.Background()
+	if n.clearDoubt(ctx); !n.doubt.Load() {
+		_ = n.publish(ctx, message{Topic: topicBye}) // they will notice in any case
 	}
 }
 
@@ -130,6 +162,7 @@ func (b *bus) prune() string {
 	maps.DeleteFunc(b.peers, func(_ string, heard time.Time) bool { return time.Since(heard) > deadAfter })
 	switch {
 	case len(b.peers) < before:
+		b.joined = time.Now()
 		return topicHello // perhaps it is we who were away
 	case before > 0:
 		return topicBeat

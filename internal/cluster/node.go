@@ -32,7 +32,9 @@ type Node struct {
 	secrets []string
 	root    atomic.Pointer[root]
 	up      atomic.Bool
-	bus     bus
+	// doubt says that the store may hold a change of which not every replica was told.
+	doubt atomic.Bool
+	bus   bus
 
 	ctx      context.Context
 	cancel   context.CancelFunc
@@ -54,9 +56,9 @@ func New(st store.Store, secrets []string, log *slog.Logger) *Node {
 		n.start()
 	case st == nil:
 		n.store = store.NewMemory()
-		n.adopt(newRoot())
+		n.adopt(nil, newRoot())
 	default:
-		n.adopt(&root{})
+		n.adopt(nil, &root{})
 	}
 	return n
 }
@@ -84,9 +86,13 @@ func (n *Node) Get(ctx context.Context, key string) (value []byte, err error) {
 	return value, err
 }
 
-// Swap is [store.Store.Swap].
+// Swap is [store.Store.Swap]. Once begun it outlasts ctx, so that a cancellation
+// never leaves the outcome unknown.
 func (n *Node) Swap(ctx context.Context, key string, old, value []byte, ttl time.Duration) (swapped bool, err error) {
-	err = n.use(ctx, func(ctx context.Context) (err error) {
+	if ctx.Err() != nil {
+		return false, context.Cause(ctx)
+	}
+	err = n.use(context.WithoutCancel(ctx), func(ctx context.Context) (err error) {
 		swapped, err = n.store.Swap(ctx, key, old, value, ttl)
 		return err
 	})
@@ -106,7 +112,11 @@ func (n *Node) Update(ctx context.Context, key string, ttl time.Duration, change
 		if err != nil {
 			return err
 		}
-		if swapped, err := n.Swap(ctx, key, old, value, ttl); swapped || err != nil {
+		swapped, err := n.Swap(ctx, key, old, value, ttl)
+		if errors.Is(err, ErrUnavailable) {
+			n.doubt.Store(true) // perhaps only the reply was lost
+		}
+		if swapped || err != nil {
 			return err
 		}
 	}
@@ -168,9 +178,13 @@ func (n *Node) Idle(ctx context.Context) error {
 // Close leaves the group, and waits for what [Node.Go] started. The store stays open.
 func (n *Node) Close() {
 	n.mu.Lock()
+	first := n.ctx.Err() == nil
 	n.cancel()
 	n.mu.Unlock()
 	n.routines.Wait()
+	if first && n.shared {
+		n.leave()
+	}
 }
 
 // Sleep waits for d, and reports false if ctx ended first.

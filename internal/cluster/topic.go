@@ -58,6 +58,16 @@ func (t *Topic[T]) Tell(ctx context.Context, v T) error {
 	return nil
 }
 
+// Announce is Tell for a change that the store holds already. If it fails, every
+// replica resyncs once the store is back.
+func (t *Topic[T]) Announce(ctx context.Context, v T) error {
+	err := t.Tell(context.WithoutCancel(ctx), v)
+	if err != nil {
+		t.node.doubt.Store(true)
+	}
+	return err
+}
+
 // Count is Tell that adds up what the replicas found. With an error the count
 // may be too low.
 func (t *Topic[T]) Count(ctx context.Context, v T) (int, error) {
@@ -99,8 +109,8 @@ func (t *Topic[T]) countElsewhere(ctx context.Context, v T) (int, error) {
 	return t.node.broadcast(ctx, t.name, data)
 }
 
-// OnResync has f called whenever messages may have been missed, or the store
-// has been emptied. F must not block.
+// OnResync has f called whenever messages may have been missed or never sent,
+// or the store has been emptied. F must not block.
 func (n *Node) OnResync(f func()) {
 	n.bus.mu.Lock()
 	defer n.bus.mu.Unlock()
@@ -132,7 +142,8 @@ type bus struct {
 	mu        sync.Mutex
 	handlers  map[string][]func([]byte) int
 	resyncs   []func()
-	joined    time.Time
+	joined    time.Time            // when we last asked who is there
+	cleared   time.Time            // when we last had everyone resync
 	peers     map[string]time.Time // when each was last heard
 	rounds    map[uint64]*round
 	lastRound uint64
@@ -195,9 +206,14 @@ func (n *Node) receive(data []byte) {
 	b := &n.bus
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.peers[m.From] = time.Now()
+	// Only a beat introduces a replica, since a straggler can follow its goodbye.
+	if _, known := b.peers[m.From]; known || m.Topic == topicHello || m.Topic == topicBeat {
+		b.peers[m.From] = time.Now()
+	}
 	switch m.Topic {
 	case topicBeat:
+	case topicResync:
+		n.Go(func(context.Context) { n.resync() })
 	case topicHello:
 		n.Go(func(ctx context.Context) { _ = n.publish(ctx, message{Topic: topicBeat}) }) // the next beat makes up for a failure
 	case topicBye:
