@@ -97,6 +97,10 @@ func (c *Call) openState() (int, error) {
 		if fresh, err := node.Swap(c.ctx, "spent/"+state.Nonce, nil, []byte("1"), left+clockSkew); !fresh {
 			return 0, cmp.Or(err, badState("has been used already, and the request may have had its effect"))
 		}
+		// A store that has just been emptied has forgotten what was spent.
+		if data, err := node.Reopen(c.ctx, c.req.Params.Text("requestState"), c.stateBindings()...); data == nil {
+			return 0, cmp.Or(err, badState("has expired"))
+		}
 	}
 	c.req.Params = c.req.Params.With("requestState", jsonx.Quote(state.State))
 	return state.Rounds, nil

@@ -1,11 +1,13 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -53,8 +55,14 @@ func (r *record) holds() bool { return len(r.URIs) > 0 || len(r.Data) > 0 }
 
 func (r *record) seen() time.Time { return time.UnixMilli(r.Seen) }
 
-func decode(data []byte) (*record, error) {
+// decode takes no data for a blank record only if the store has not been
+// emptied, which a replica otherwise learns a moment later.
+func (s *Session) decode(ctx context.Context, data []byte) (*record, error) {
 	if data == nil {
+		_, token, _ := strings.Cut(s.token, ".")
+		if terms, err := s.manager.node.Reopen(ctx, token, purpose, s.id, s.Owner.Identity()); terms == nil {
+			return nil, cmp.Or(err, ErrNotFound)
+		}
 		return blank, nil
 	}
 	r := new(record)
@@ -137,7 +145,7 @@ func (s *Session) load(ctx context.Context) (*record, error) {
 			return nil, err
 		}
 	}
-	r, err := decode(data)
+	r, err := s.decode(ctx, data)
 	if err == nil && s.record.CompareAndSwap(nil, r) && r.holds() {
 		s.manager.watch(s)
 	}
@@ -150,7 +158,7 @@ func (s *Session) change(ctx context.Context, edit func(*record) error) error {
 	if err != nil || r.Ended {
 		return err
 	}
-	return s.manager.changes.Tell(context.WithoutCancel(ctx), change{ID: s.id})
+	return s.manager.changes.Announce(ctx, change{ID: s.id})
 }
 
 // touch records that the session is in use.
@@ -166,7 +174,7 @@ func (s *Session) write(ctx context.Context, edit func(*record) error) (*record,
 	var next record
 	var lapsed bool
 	err := m.node.Update(ctx, s.key(), s.ttl(), func(data []byte) ([]byte, error) {
-		old, err := decode(data)
+		old, err := s.decode(ctx, data)
 		if err != nil {
 			return nil, err
 		}
@@ -191,7 +199,7 @@ func (s *Session) write(ctx context.Context, edit func(*record) error) (*record,
 	}
 	s.record.Store(&next)
 	if next.Ended {
-		err = m.changes.Tell(context.WithoutCancel(ctx), change{ID: s.id, Ended: true})
+		err = m.changes.Announce(ctx, change{ID: s.id, Ended: true})
 		m.observer.Ended(s)
 	} else if next.holds() {
 		m.watch(s)
