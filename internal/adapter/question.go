@@ -51,11 +51,13 @@ func (qs *questions) answer(ctx context.Context, s *session.Session, response *j
 	if !ours {
 		return nil
 	}
-	_, err := qs.topic.Find(ctx, answer{questionKey{s.ID(), id}, response.Result, response.Error})
-	if errors.Is(err, cluster.ErrUnsure) {
-		return nil // it was sent, and sending it again would not help
+	const attempts = 3 // the replica that asked may be reconnecting to the store
+	for range attempts {
+		if _, err := qs.topic.Find(ctx, answer{questionKey{s.ID(), id}, response.Result, response.Error}); !errors.Is(err, cluster.ErrUnsure) {
+			return err
+		}
 	}
-	return err
+	return nil // that replica has most likely stopped
 }
 
 // ask puts one question to the client, on the stream of the request that has it.
