@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kedge-mcp/kedge/internal/adapter"
+	"github.com/kedge-mcp/kedge/internal/header"
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
 	"github.com/kedge-mcp/kedge/internal/revision"
 	"github.com/kedge-mcp/kedge/internal/session"
@@ -110,6 +111,8 @@ func (x *exchange) beginLocked() {
 		if revision.Revision(x.session.Client.Revision).HasPrimingEvents() {
 			opening.Data = []byte{}
 		}
+	} else if revision.Revision(x.r.Header.Get(header.Version)).HasPrimingEvents() && x.position != "" {
+		opening.Data = []byte{} // the official TypeScript client takes an id only from an event with data
 	}
 	first := []byte(sse.Comment)
 	if opening.ID != "" {

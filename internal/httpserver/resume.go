@@ -101,6 +101,9 @@ func (c *cursor) prefix() string  { return "event/1/" + c.session + "/" + c.stre
 func (c *cursor) nextKey() string { return c.prefix() + strconv.Itoa(c.number+1) }
 func (c *cursor) endKey() string  { return c.prefix() + "end" }
 
+// finished is the number in the id of a response, after which nothing comes.
+const finished = -1
+
 // noResponse is recorded as the end of a cancelled request.
 const noResponse = "-"
 
@@ -142,7 +145,9 @@ func (r *recording) add(data []byte, last bool) string {
 		r.size = streamBudget // spare later notifications the wait
 		return ""
 	}
-	r.number++
+	if r.number++; last {
+		r.number = finished
+	}
 	return r.position()
 }
 
@@ -162,6 +167,11 @@ func (x *exchange) resume(id string) error {
 	if !ok || !x.node.HasStore() {
 		return refuse(http.StatusBadRequest, "Last-Event-ID is not the id of an event from this server")
 	}
+	// Some clients come back after an error or a cancellation, until they get this status.
+	if end, _ := x.node.Get(x.r.Context(), at.endKey()); at.number == finished || string(end) == noResponse {
+		x.w.WriteHeader(http.StatusNoContent)
+		return nil
+	}
 	ctx, stop, err := x.endpoint.WhileWanted(x.r.Context(), &x.peer)
 	if err != nil {
 		return err
@@ -180,6 +190,8 @@ func (x *exchange) resume(id string) error {
 		}
 		if !running {
 			lost := mcp.Errorf(mcp.CodeInternal, "the response is lost: the replica that ran this request stopped, or more than %v have passed; it may have had its effect", replayAge)
+			at.number = finished
+			x.position = at.position()
 			x.respond(http.StatusOK, jsonrpc.Response(at.request, nil, lost))
 			return nil
 		}
@@ -201,7 +213,7 @@ func (x *exchange) replay(ctx context.Context, at *cursor) (ended bool, err erro
 		err = x.emit(sse.Event{ID: at.position(), Name: "message", Data: data})
 	}
 	if err == nil && end != nil && string(end) != noResponse {
-		at.number++
+		at.number = finished
 		err = x.emit(sse.Event{ID: at.position(), Name: "message", Data: end})
 	}
 	return end != nil, err
