@@ -33,8 +33,9 @@ type Node struct {
 	root    atomic.Pointer[root]
 	up      atomic.Bool
 	// doubt says that the store may hold a change of which not every replica was told.
-	doubt atomic.Bool
-	bus   bus
+	doubt   atomic.Bool
+	cleared time.Time // when doubt last made everyone resync; only the loop and Close use it
+	bus     bus
 
 	ctx      context.Context
 	cancel   context.CancelFunc

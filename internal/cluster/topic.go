@@ -143,7 +143,6 @@ type bus struct {
 	handlers  map[string][]func([]byte) int
 	resyncs   []func()
 	joined    time.Time            // when we last asked who is there
-	cleared   time.Time            // when we last had everyone resync
 	peers     map[string]time.Time // when each was last heard
 	rounds    map[uint64]*round
 	lastRound uint64
