@@ -125,4 +125,7 @@ type Session interface {
 	// Update replaces the value under key with what change makes of it; nil
 	// stands for no value. Change runs again if another update came first.
 	Update(ctx context.Context, key string, change func(old json.RawMessage) (json.RawMessage, error)) error
+	// End ends the session, so that its client starts another. Its open
+	// requests are cancelled.
+	End(ctx context.Context) error
 }
