@@ -64,7 +64,7 @@ func (n *negotiation) run(ctx context.Context, hint revision.Revision) error {
 		return n.link.discover(ctx, pinned)
 	case pinned.Handshake():
 		return n.handshake(ctx, pinned)
-	case hint != "":
+	case hint != "" || n.client.opts.PreferHandshake:
 		return n.handshakeFirst(ctx)
 	}
 	probe, cancel := context.WithTimeout(ctx, probeTimeout)

@@ -23,6 +23,9 @@ type Options struct {
 	// Revision pins the protocol revision, such as "2025-11-25". By default the
 	// client takes the newest that the server has.
 	Revision string
+	// PreferHandshake, unless Revision is set, takes the handshake era from a
+	// server that has both.
+	PreferHandshake bool
 
 	// Elicit has the user fill in a form. Fields left out of an accepted form
 	// get their defaults.
