@@ -133,7 +133,7 @@ type message struct {
 	Topic   string          `json:"topic"`
 	Round   uint64          `json:"round,omitempty"`
 	Data    json.RawMessage `json:"data,omitempty"`
-	// To and Found are set in an acknowledgement.
+	// To is set for a [Mailbox] and, with Found, in an acknowledgement.
 	To    string `json:"to,omitempty"`
 	Found int    `json:"found,omitempty"`
 }
@@ -146,6 +146,7 @@ type bus struct {
 	peers     map[string]time.Time // when each was last heard
 	rounds    map[uint64]*round
 	lastRound uint64
+	mailboxes sync.Map // name to func(message)
 }
 
 // A round is a message of ours that awaits acknowledgements.
@@ -199,7 +200,7 @@ func (n *Node) broadcast(ctx context.Context, topic string, data []byte) (int, e
 
 func (n *Node) receive(data []byte) {
 	var m message
-	if jsonx.Unmarshal(data, &m) != nil || m.Version != messageVersion || m.From == n.id {
+	if jsonx.Unmarshal(data, &m) != nil || m.Version != messageVersion || m.From == n.id || n.deliver(m) {
 		return
 	}
 	b := &n.bus
