@@ -1,0 +1,280 @@
+package upstream
+
+import (
+	"context"
+	"maps"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/kedge-mcp/kedge/mcp"
+)
+
+const (
+	// maxPerOwner bounds the children of one owner, whose clients may each
+	// declare other capabilities, and likewise the spares.
+	maxPerOwner = 8
+	// spareTime is how long an unused spare is kept.
+	spareTime = 2 * time.Minute
+	// A child is kept this long for the answer to a question, at most this long
+	// for a task, and this long for a finished task to be read again.
+	questionTime, taskTime, resultTime = 15 * time.Minute, 24 * time.Hour, time.Minute
+	// maxPending bounds the questions and tasks that a child is known to have open.
+	maxPending = 10_000
+)
+
+// A pool is the children on this replica.
+type pool struct {
+	upstream *Upstream
+	slots    chan struct{} // one for each child that may have a process
+
+	mu       sync.Mutex
+	children map[key]*child
+	leaving  map[key]*child
+}
+
+// find returns k's child, to be released, or nil.
+func (p *pool) find(k key) *child {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	c := p.children[k]
+	if c != nil {
+		c.users++
+	}
+	return c
+}
+
+// running reports whether k has a child that is past its start.
+func (p *pool) running(k key) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	c := p.children[k]
+	return c != nil && closed(c.ready)
+}
+
+func (p *pool) keyOf(c *child) key {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return c.key()
+}
+
+// leased returns the children that need a lease.
+func (p *pool) leased() map[key]*child {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	children := maps.Clone(p.children)
+	maps.DeleteFunc(children, func(k key, _ *child) bool { return !k.Owner.lasting() })
+	return children
+}
+
+// acquire is find that adopts the spare, or starts a child, if need be.
+func (p *pool) acquire(k key) (*child, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.take(k)
+}
+
+// read acquires nobody's child. If it is adopted meanwhile, its owner waits
+// until done is called, so that a reader never sees what an owner has done.
+func (p *pool) read(profile profile) (c *child, done func(), err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if c, err = p.take(key{nobody, profile}); err != nil {
+		return nil, nil, err
+	}
+	c.readers++
+	return c, func() {
+		p.mu.Lock()
+		if c.readers--; c.readers == 0 && c.quiet != nil {
+			close(c.quiet)
+		}
+		p.mu.Unlock()
+		p.release(c)
+	}, nil
+}
+
+func (p *pool) take(k key) (*child, error) {
+	c := p.children[k]
+	if c == nil {
+		if err := p.admit(k); err != nil {
+			return nil, err
+		}
+		if c = p.adopt(k); c == nil {
+			if c = p.start(k); c == nil {
+				return nil, errClosed
+			}
+		}
+		p.children[k] = c
+	}
+	c.users++
+	return c, nil
+}
+
+// admit makes room for k at the cost of a spare, but never of someone's state.
+func (p *pool) admit(k key) error {
+	spec, siblings := &p.upstream.spec, 0
+	var spare *child
+	for other, c := range p.children {
+		if other.Owner == k.Owner {
+			siblings++
+		}
+		if p.isSpare(other) && c.users == 0 && (spare == nil || c.used.Before(spare.used)) {
+			spare = c
+		}
+	}
+	full := len(p.children) >= spec.MaxChildren && p.children[key{nobody, k.Profile}] == nil
+	switch {
+	case siblings >= maxPerOwner && k.Owner != nobody:
+		return mcp.Errorf(mcp.CodeInternal, "the upstream server %q runs for %d kinds of client of this caller, which is the limit; try again once one is idle", spec.Name, maxPerOwner)
+	case spare != nil && (full || siblings >= maxPerOwner):
+		p.evict(spare, "its place was needed")
+	case full:
+		p.upstream.log.Warn("refused a request, since every child is taken", "limit", spec.MaxChildren)
+		return mcp.Errorf(mcp.CodeInternal, "the upstream server %q has %d children, which is the limit; try again later, or have the limit raised", spec.Name, spec.MaxChildren)
+	}
+	return nil
+}
+
+func (p *pool) isSpare(k key) bool {
+	spec := &p.upstream.spec
+	return k.Owner == nobody && spec.Isolation != Shared && (spec.URL == "" || k.Profile.Handshake)
+}
+
+func (p *pool) adopt(k key) *child {
+	c := p.children[key{nobody, k.Profile}]
+	if c != nil {
+		delete(p.children, c.key())
+		if c.owner = k.Owner; c.readers > 0 {
+			c.quiet = make(chan struct{})
+		}
+	}
+	return c
+}
+
+func (p *pool) start(k key) *child {
+	c := &child{profile: k.Profile, owner: k.Owner, ready: make(chan struct{}), gone: make(chan struct{})}
+	c.life, c.stop = context.WithCancel(p.upstream.life)
+	predecessor := p.leaving[k]
+	if !p.upstream.work(func() { p.run(c, predecessor) }) {
+		return nil
+	}
+	c.reaper = time.AfterFunc(p.idleTime(k), func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.review(c)
+	})
+	return c
+}
+
+func (p *pool) idleTime(k key) time.Duration {
+	switch idle := p.upstream.spec.IdleTimeout; {
+	case k.Owner.Kind == aRequest:
+		return 0
+	case p.isSpare(k):
+		return min(idle, spareTime)
+	default:
+		return idle
+	}
+}
+
+func (p *pool) release(c *child) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	c.users--
+	if c.used = time.Now(); c.owner.Kind == aRequest {
+		p.review(c)
+	}
+}
+
+// review ends c if nothing needs it, and otherwise sets a time to look again.
+// A busy child thus costs no timer for each call.
+func (p *pool) review(c *child) {
+	if p.children[c.key()] != c {
+		return
+	}
+	idle := p.idleTime(c.key())
+	left := idle - time.Since(c.used)
+	maps.DeleteFunc(c.pending, func(_ string, lapses time.Time) bool { return time.Until(lapses) <= 0 })
+	switch {
+	case c.users > 0 || len(c.pending) > 0:
+		c.reaper.Reset(max(min(idle, resultTime), time.Second))
+	case left > 0:
+		c.reaper.Reset(left)
+	default:
+		p.evict(c, "it was idle")
+	}
+}
+
+// notePending keeps c for as long as result invites its caller to come back.
+func (p *pool) notePending(c *child, req *mcp.Request, result mcp.Object) {
+	answered, asked := req.Params.Text("requestState"), result.Text("requestState")
+	task := ""
+	if concernsTask(req.Method) {
+		task = req.Target()
+	} else if isTask(result) {
+		task = result.Text("taskId")
+	}
+	if answered == "" && asked == "" && task == "" {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(c.pending, "question "+answered)
+	switch status := mcp.TaskStatus(result.Text("status")); {
+	case asked != "":
+		c.keep("question "+asked, questionTime)
+	case task == "" || result == nil:
+	case status == mcp.TaskWorking || status == mcp.TaskInputRequired:
+		ttl, err := strconv.ParseInt(string(result.Get("ttlMs")), 10, 64)
+		if err != nil || ttl > taskTime.Milliseconds() {
+			ttl = taskTime.Milliseconds()
+		}
+		c.keep("task "+task, time.Duration(ttl)*time.Millisecond)
+	case status != "" || req.Method == mcp.MethodCancelTask:
+		c.keep("task "+task, min(resultTime, p.upstream.spec.IdleTimeout))
+	}
+}
+
+func (c *child) keep(reason string, d time.Duration) {
+	if c.pending == nil {
+		c.pending = map[string]time.Time{}
+	}
+	if _, known := c.pending[reason]; known || len(c.pending) < maxPending {
+		c.pending[reason] = time.Now().Add(d)
+	}
+}
+
+// remove ends c, and with it its open calls. It does not wait.
+func (p *pool) remove(c *child, why string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.evict(c, why)
+}
+
+func (p *pool) evict(c *child, why string) {
+	k := c.key()
+	if p.children[k] != c {
+		return
+	}
+	p.upstream.log.Debug("ending a child", "reason", why)
+	delete(p.children, k)
+	p.leaving[k] = c
+	c.reaper.Stop()
+	c.stop()
+}
+
+// bury forgets a child that has exited.
+func (p *pool) bury(c *child) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.leaving[c.key()] == c {
+		delete(p.leaving, c.key())
+	}
+	close(c.gone)
+}
+
+func (p *pool) full() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.children) >= p.upstream.spec.MaxChildren
+}
