@@ -9,10 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kedge-mcp/kedge/client"
 	"github.com/kedge-mcp/kedge/internal/cli/display"
 	"github.com/kedge-mcp/kedge/internal/cli/input"
-	"github.com/kedge-mcp/kedge/internal/jsonx"
-	"github.com/kedge-mcp/kedge/mcp"
 )
 
 func newCall() *cobra.Command {
@@ -63,22 +62,24 @@ func call(ctx context.Context, c *conversation, name string, args *input.Argumen
 	if err != nil {
 		return usageError{err}
 	}
-	var result mcp.ToolResult
-	params := mcp.Object{{Name: "name", Value: jsonx.Quote(name)}, {Name: "arguments", Value: typed.JSON()}}
-	if err := c.request(ctx, mcp.MethodCallTool, params, &result); err != nil {
+	result, err := c.client.CallTool(client.WithProgress(ctx, c.status.Progress), name, typed)
+	c.status.Clear()
+	switch {
+	case err != nil:
 		return err
+	case c.json:
+		err = c.out.JSON(result)
+	case !result.IsError:
+		c.out.ToolResult(result)
 	}
 	if result.IsError {
 		var why strings.Builder
 		p := display.NewPrinter(&why, 0)
-		p.ToolResult(&result)
+		p.ToolResult(result)
 		_ = p.Flush() // a Builder takes everything
 		return fmt.Errorf("%s failed: %s", name, why.String())
 	}
-	if !c.json {
-		c.out.ToolResult(&result)
-	}
-	return nil
+	return err
 }
 
 // inputSchema returns nil for a tool that is not listed, which the server may

@@ -57,6 +57,7 @@ func newShop() *kedge.Server {
 		<-ctx.Done()
 		return "", ctx.Err()
 	})
+	kedge.AddTool(s, mcp.Tool{Name: "forge", Task: mcp.TaskRequired}, func(context.Context, none) (string, error) { return "forged", nil })
 	addTool(s, "photo", func(context.Context) (mcp.Content, error) { return mcp.Image(make([]byte, 5000), "image/png"), nil })
 	addTool(s, "unruly", func(ctx context.Context) (json.RawMessage, error) {
 		kedge.Progress(ctx, 1, 0, unruly)

@@ -58,15 +58,16 @@ func tableOfObjects(list json.RawMessage) *table {
 	}
 	t := new(table)
 	for _, object := range objects {
-		row := make([]json.RawMessage, len(t.Columns))
+		row := make([]json.RawMessage, min(len(t.Columns)+len(object), maxNames))
 		for _, member := range object {
 			i := slices.Index(t.Columns, member.Name)
 			if i < 0 {
-				i, t.Columns, row = len(row), append(t.Columns, member.Name), append(row, nil)
+				i, t.Columns = len(t.Columns), append(t.Columns, member.Name)
 			}
-			if row[i] = member.Value; len(row) > maxNames {
+			if i >= maxNames {
 				return nil
 			}
+			row[i] = member.Value
 		}
 		t.Rows = append(t.Rows, row)
 	}

@@ -35,7 +35,7 @@ func Schema(raw json.RawMessage) Field {
 }
 
 func (f Field) child(name string, schemas ...mcp.Object) Field {
-	for i := 0; i < min(len(schemas), maxBranches); i++ {
+	for i := 0; i < len(schemas) && i < maxBranches; i++ { // schemas grows on the way
 		if path, ok := strings.CutPrefix(schemas[i].Text("$ref"), "#/"); ok {
 			target := f.root
 			for step := range strings.SplitSeq(path, "/") {

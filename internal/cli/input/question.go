@@ -161,7 +161,10 @@ func (f Field) answer(line string) (json.RawMessage, error) {
 		texts, item = strings.Split(line, ","), f.items()
 	}
 	for i, text := range texts {
-		texts[i] = item.longhand(strings.TrimSpace(text))
+		var ok bool
+		if texts[i], ok = item.longhand(strings.TrimSpace(text)); !ok {
+			return nil, fmt.Errorf("%.80q is not one of the choices for %s", text, f.Name)
+		}
 	}
 	value, err := f.parseAll(texts)
 	if err != nil {
@@ -176,20 +179,24 @@ func (f Field) answer(line string) (json.RawMessage, error) {
 }
 
 // longhand spells out a y or an n, or a choice given by its number or title.
-func (f Field) longhand(text string) string {
+// It reports false if the field has choices and text names none of them.
+func (f Field) longhand(text string) (meant string, ok bool) {
 	if action, ok := yesOrNo[strings.ToLower(text)]; ok && f.allows("boolean") {
-		return strconv.FormatBool(action == mcp.ActionAccept)
+		return strconv.FormatBool(action == mcp.ActionAccept), true
 	}
-	meant := text
-	for i, c := range f.choices() {
+	choices := f.choices()
+	if len(choices) == 0 {
+		return text, true
+	}
+	for i, c := range choices {
 		switch value := spelling(c.value); {
 		case value == text:
-			return text
+			return text, true
 		case text == strconv.Itoa(i+1) || strings.EqualFold(text, value) || text != "" && strings.EqualFold(text, c.title):
-			meant = value
+			meant, ok = value, true
 		}
 	}
-	return meant
+	return meant, ok
 }
 
 var yesOrNo = map[string]string{"y": mcp.ActionAccept, "yes": mcp.ActionAccept, "n": mcp.ActionDecline, "no": mcp.ActionDecline}

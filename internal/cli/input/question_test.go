@@ -22,11 +22,11 @@ func TestEveryKindOfChoice(t *testing.T) {
 		"skipped": {"type": "number"}
 	}}`)}
 	var shown strings.Builder
-	result, err := input.NewDialog(strings.NewReader("green\r\n2\r\n1\r\nb, 1\r\n\r\ny\r\n"), &shown, false).Ask(t.Context(), "shop", form)
+	result, err := input.NewDialog(strings.NewReader("blue\r\ngreen\r\n2\r\n1\r\nb, 1\r\n\r\ny\r\n"), &shown, true).Ask(t.Context(), "shop", form)
 	if want := `{"titled":"g","named":"l","digits":"1","several":["b","a"]}`; err != nil || string(result.Content.JSON()) != want {
 		t.Errorf("got %s, %v; want %s", result.Content.JSON(), err, want)
 	}
-	if !strings.Contains(shown.String(), "2) l: Large") {
+	if !strings.Contains(shown.String(), "2) l: Large") || !strings.Contains(shown.String(), `"blue" is not one of the choices`) {
 		t.Errorf("the choices are not shown:\n%s", &shown)
 	}
 }
