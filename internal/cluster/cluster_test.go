@@ -80,7 +80,7 @@ func TestSlowReadDoesNotBringBackOldKey(t *testing.T) {
 			time.Sleep(time.Second)
 			return nil
 		}))
-		go a.opens(t, "forged")
+		go func() { _, _ = a.Reopen(t.Context(), old) }()
 		synctest.Wait()
 		a.link.heal()
 		a.link.empty()

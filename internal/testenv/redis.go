@@ -58,6 +58,7 @@ func RedisCluster(t testing.TB) []*RedisServer {
 		_, bus, _ := net.SplitHostPort(FixedAddr(t))
 		node := Redis(t, "--cluster-enabled", "yes", "--cluster-port", bus)
 		node.Do("cluster", "addslotsrange", slots[0], slots[1])
+		node.Do("cluster", "set-config-epoch", fmt.Sprint(len(nodes)+1))
 		for _, earlier := range nodes {
 			earlier.Do("cluster", "meet", "127.0.0.1", node.port, bus)
 		}

@@ -7,10 +7,12 @@ package redis
 
 import (
 	"context"
+	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"strconv"
 	"syscall"
 	"time"
@@ -70,6 +72,9 @@ func (s *redisStore) connect(ctx context.Context, set *settings) error {
 		// These would move a subscription to another connection, losing messages.
 		MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
 	}
+	if set.tls != nil {
+		options.Dialer = dialTLS(set.tls)
+	}
 	s.client = redis.NewClient(options.Simple())
 	if err := s.do(ctx, "ping").Err(); err != nil {
 		return err
@@ -84,6 +89,24 @@ func (s *redisStore) connect(ctx context.Context, set *settings) error {
 	// This changes nothing, and shows now whether we may use the keys.
 	_, err := s.Swap(ctx, "probe", nil, nil, 0)
 	return err
+}
+
+// A tlsConn shows its socket, which lets the pool see that the server has closed
+// an idle connection. Otherwise each would fail one operation after a restart.
+type tlsConn struct{ *tls.Conn }
+
+func (c tlsConn) SyscallConn() (syscall.RawConn, error) {
+	return c.NetConn().(*net.TCPConn).SyscallConn()
+}
+
+func dialTLS(config *tls.Config) func(context.Context, string, string) (net.Conn, error) {
+	return func(ctx context.Context, network, addr string) (net.Conn, error) {
+		conn, err := (&tls.Dialer{Config: config}).DialContext(ctx, network, addr)
+		if err != nil {
+			return nil, err
+		}
+		return tlsConn{conn.(*tls.Conn)}, nil
+	}
 }
 
 // cure says what to do about a failure to connect.

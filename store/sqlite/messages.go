@@ -13,7 +13,7 @@ const (
 	messageAge = time.Minute
 	// Nothing tells us when another process writes, so a subscriber looks: soon
 	// after a message, which is often answered, and then less and less often.
-	firstLook, lastLook = 2 * time.Millisecond, 100 * time.Millisecond
+	firstLook, lastLook = 2 * time.Millisecond, 200 * time.Millisecond
 )
 
 // A signal wakes all who wait for it.
