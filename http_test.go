@@ -139,6 +139,11 @@ func TestShutdown(t *testing.T) {
 		w := serve(t, s, nil).session(handshake, "{}")
 		changes, listen := w.get(), w.ask("subscriptions/listen", `{"notifications":{"toolsListChanged":true}}`, "{}")
 		short, long := w.send("tools/call", callWait(3)), w.send("tools/call", callWait(60))
+		kedge.AddTool(s.Server, mcp.Tool{Name: "hang"}, func(ctx context.Context, _ none) (string, error) {
+			<-ctx.Done()
+			return "", ctx.Err()
+		})
+		hung := w.send("tools/call", `{"name":"hang"}`)
 		equal(t, w.handler.Ready(), nil)
 
 		w.handler.Drain()
@@ -153,6 +158,7 @@ func TestShutdown(t *testing.T) {
 		equal(t, errors.Is(w.handler.Shutdown(ctx), context.DeadlineExceeded), true)
 		short.is(t, 200, "waited 3")
 		equal(t, long.open(), false)
+		hung.is(t, 200, "may have had its effect")
 		equal(t, s.cancelled.Load(), 1)
 	})
 }

@@ -1,16 +1,14 @@
 package kedge
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"reflect"
 	"regexp"
 
-	"github.com/kedge-mcp/kedge/internal/header"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/mirror"
 	"github.com/kedge-mcp/kedge/internal/schema"
 	"github.com/kedge-mcp/kedge/mcp"
 )
@@ -70,6 +68,9 @@ func AddTool[In, Out any](s *Server, t mcp.Tool, fn func(context.Context, In) (O
 		if failure := c.failure(err); errors.As(failure, new(*mcp.Error)) {
 			return nil, failure
 		}
+		if errors.Is(err, context.Canceled) && c.Err() != nil {
+			return nil, err // the transport knows why, and says it better
+		}
 		return toolError(err.Error()), nil
 	}}
 	if t.Task != "" {
@@ -92,47 +93,10 @@ func (s *Server) callTool(ctx context.Context, req *mcp.Request) (mcp.Object, er
 		return nil, err
 	}
 	args := req.Params.Get("arguments")
-	if req.Header != nil {
-		for _, p := range t.headers {
-			if err := checkHeader(req.Header, p, args); err != nil {
-				return nil, err
-			}
-		}
+	if err := mirror.Check(req.Header, t.headers, args); err != nil {
+		return nil, err
 	}
 	return t.run(newCall(ctx, req), args)
-}
-
-// checkHeader holds a header to the argument that it mirrors.
-func checkHeader(h http.Header, p schema.HeaderParam, args []byte) error {
-	name := header.ParamPrefix + p.Header
-	values := h.Values(name)
-	want, present := p.Value(args)
-	switch {
-	case !present && withinText(args, p.Path):
-		return mcp.Errorf(mcp.CodeHeaderMismatch, "the argument that the header %s mirrors must be sent within objects, not within a string", name)
-	case !present && len(values) == 0:
-		return nil
-	case !present:
-		return mcp.Errorf(mcp.CodeHeaderMismatch, "the header %s mirrors an argument that was not given; leave it out", name)
-	case len(values) == 1:
-		if text, ok := header.Decode(values[0]); ok && p.Matches(args, text) {
-			return nil
-		}
-	}
-	return mcp.Errorf(mcp.CodeHeaderMismatch, "send the header %s once, with the value %.200q", name, header.Encode(want))
-}
-
-// withinText reports whether a string stands where path needs an object. Repair
-// would unwrap it, and so let an argument past whatever routes by its header.
-func withinText(value []byte, path []string) bool {
-	for _, name := range path {
-		if bytes.HasPrefix(value, []byte(`"`)) {
-			return true
-		}
-		object, _ := mcp.ParseObject(value)
-		value = object.Get(name)
-	}
-	return false
 }
 
 func toolError(text string) mcp.Object {

@@ -67,7 +67,7 @@ func (n *negotiation) run(ctx context.Context, hint revision.Revision) error {
 	case hint != "" || n.client.opts.PreferHandshake:
 		return n.handshakeFirst(ctx)
 	}
-	probe, cancel := context.WithTimeout(ctx, probeTimeout)
+	probe, cancel := transport.WithSilenceLimit(ctx, probeTimeout)
 	defer cancel()
 	err := n.link.discover(probe, revision.LatestStateless)
 	switch {
@@ -86,7 +86,7 @@ func (n *negotiation) handshakeFirst(ctx context.Context) error {
 	if err == nil || !refusesEra(err) || n.link == nil {
 		return err
 	}
-	probe, cancel := context.WithTimeout(ctx, probeTimeout)
+	probe, cancel := transport.WithSilenceLimit(ctx, probeTimeout)
 	defer cancel()
 	if n.link.discover(probe, revision.LatestStateless) == nil {
 		return nil
@@ -141,11 +141,14 @@ func (n *negotiation) handshake(ctx context.Context, offer revision.Revision) er
 		errorCode(err) == mcp.CodeUnsupportedVersion {
 		return err
 	}
-	probe, cancel := context.WithTimeout(ctx, probeTimeout)
+	probe, cancel := transport.WithSilenceLimit(ctx, probeTimeout)
 	defer cancel()
 	legacy, legacyErr := n.client.newLink(func(config transport.Config) (transport.Transport, error) {
 		return transport.DialLegacy(probe, n.client.endpoint, config)
 	})
+	if transport.Status(legacyErr) == status {
+		return err // a wrong address, most likely, and once is enough to say so
+	}
 	if legacyErr != nil {
 		return fmt.Errorf("%w; nor does the URL speak HTTP+SSE (%s)", err, legacyErr.Error())
 	}

@@ -188,6 +188,7 @@ func TestBadTypesAndTags(t *testing.T) {
 		holder[map[bool]int](``):             "field F: type bool cannot be the key",
 		holder[loop](``):                     "field F: types nest more than",
 		holder[int](`json:"a'b"`):            "field F: a json name",
+		holder[int](`minimum:"1"`):           "field F: there is no tag minimum",
 		holder[int](`min:"one"`):             `field F: tag min:"one"`,
 		holder[int](`min:"5" max:"4"`):       `field F: tag max:"4"`,
 		holder[uint8](`max:"300"`):           `field F: tag max:"300"`,

@@ -35,6 +35,12 @@ var constraints = []struct {
 
 // constrain narrows n by the tags of its field.
 func (p *planner) constrain(n *node, tags reflect.StructTag) error {
+	// Ignoring JSON Schema's own spelling would leave a bound unenforced.
+	for _, keyword := range []string{"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"} {
+		if _, ok := tags.Lookup(keyword); ok {
+			return fmt.Errorf("there is no tag %s; bounds are min and max, both inclusive", keyword)
+		}
+	}
 	for _, c := range constraints {
 		text, ok := tags.Lookup(c.tag)
 		if !ok {
