@@ -11,6 +11,7 @@ import (
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/client"
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
+	"github.com/kedge-mcp/kedge/kedgetest"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -60,6 +61,58 @@ func TestAStatelessServerThatIsSlowToStart(t *testing.T) {
 		}).client(t, nil)
 		equal(t, c.Revision(), stateless)
 	})
+}
+
+// slowSignIn takes a minute to answer a 401, as a user at a browser does.
+type slowSignIn struct{ http.RoundTripper }
+
+func (s slowSignIn) RoundTrip(r *http.Request) (*http.Response, error) {
+	resp, err := s.RoundTripper.RoundTrip(r)
+	if err != nil || resp.StatusCode != http.StatusUnauthorized || r.Method != http.MethodPost {
+		return resp, err
+	}
+	_ = resp.Body.Close()
+	time.Sleep(time.Minute)
+	r = r.Clone(r.Context())
+	r.Body = must(r.GetBody())
+	r.Header.Set("Authorization", "Bearer token")
+	return s.RoundTripper.RoundTrip(r)
+}
+
+func TestSigningInIsNotSilence(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		hc := kedgetest.HTTPClient(t, on(mcp.MethodDiscover, discovered).overHTTP(func(w http.ResponseWriter, r *http.Request, _ *jsonrpc.Message) bool {
+			anonymous := r.Header.Get("Authorization") == ""
+			if anonymous {
+				w.WriteHeader(http.StatusUnauthorized)
+			}
+			return anonymous
+		}))
+		hc.Transport = slowSignIn{hc.Transport}
+		c := must(client.Dial(t.Context(), kedgetest.URL, &client.Options{HTTPClient: hc}))
+		defer c.Close()
+		equal(t, c.Revision(), stateless)
+	})
+}
+
+func TestSilenceOverHTTP(t *testing.T) {
+	for name, opensStream := range map[string]bool{"no reply": false, "a stream with no events": true} {
+		bubble(t, name, func(t *testing.T) {
+			start := time.Now()
+			c := must(dial(t, plain.overHTTP(func(w http.ResponseWriter, r *http.Request, m *jsonrpc.Message) bool {
+				if m.Method != mcp.MethodDiscover {
+					return false
+				}
+				if opensStream {
+					events(w, nil, ":\n\n")
+				}
+				<-r.Context().Done()
+				return true
+			}), client.Options{}))
+			equal(t, c.Revision(), handshake)
+			equal(t, time.Since(start), 5*time.Second)
+		})
+	}
 }
 
 func TestStatusesThatSayNothingOfTheEra(t *testing.T) {

@@ -97,6 +97,7 @@ func (e *Endpoint) do(ctx context.Context, method string, to *url.URL, header ht
 	}
 	resp, err := e.client.Do(req.WithContext(ctx))
 	if err == nil {
+		restartSilence(ctx)
 		return resp, nil
 	}
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
