@@ -60,6 +60,13 @@ func TestBadEnvelopes(t *testing.T) {
 	})
 }
 
+func TestALoneSurrogateIsAccepted(t *testing.T) {
+	onBothTransports(t, newShop(nil), handshake, func(t *testing.T, say func(string) string) {
+		has(t, say(request(1, "tools/call", `{"name":"echo","arguments":{"text":"cut \ud83d"}}`)), "\"cut \uFFFD\"")
+		has(t, say(request(1, "tools/call", `{"name":"echo","arguments":"{\"text\":\"cut \\ud83d\"}"}`)), "\"cut \uFFFD\"")
+	})
+}
+
 func TestParamsOfEveryShape(t *testing.T) {
 	methods := []string{
 		"initialize", "ping", "tools/list", "tools/call", "resources/list", "resources/templates/list", "resources/read",

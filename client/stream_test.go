@@ -29,12 +29,21 @@ func TestUntidyLinesAreRead(t *testing.T) {
 	}
 }
 
+func TestALoneSurrogateIsDecodedOrRelayed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := on(mcp.MethodCallTool, text(`cut \ud83d`)).client(t, nil)
+		equal(t, must(client.Call[string](t.Context(), c, "any", nil)), "cut \uFFFD")
+		relayed := must(c.Handle(t.Context(), &mcp.Request{Method: mcp.MethodCallTool}))
+		equal(t, string(relayed.Get("content")), `[{"type":"text","text":"cut \ud83d"}]`)
+	})
+}
+
 func TestAnUnreadableResponseFailsItsCallAlone(t *testing.T) {
 	for name, c := range map[string]struct{ reply, want string }{
-		"too long":       {text(strings.Repeat("x", 100_000)), "Options.MaxSize"},
-		"duplicate key":  {result(`"a":1,"a":2`), "cannot be read"},
-		"lone surrogate": {`{"result":{"a":"\ud83d"},"jsonrpc":"2.0","id":$ID}`, "cannot be read"},
-		"not an object":  {`{"jsonrpc":"2.0","id":$ID,"result":[]}`, "must be an object"},
+		"too long":      {text(strings.Repeat("x", 100_000)), "Options.MaxSize"},
+		"duplicate key": {result(`"a":1,"a":2`), "cannot be read"},
+		"not UTF-8":     {`{"result":{"a":"` + "\xff" + `"},"jsonrpc":"2.0","id":$ID}`, "cannot be read"},
+		"not an object": {`{"jsonrpc":"2.0","id":$ID,"result":[]}`, "must be an object"},
 	} {
 		bubble(t, name, func(t *testing.T) {
 			conn := script(func(m *jsonrpc.Message) string {

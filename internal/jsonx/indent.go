@@ -9,7 +9,7 @@ import (
 // Indent returns value laid out for people. Members keep their order and
 // numbers every digit. What is not JSON is returned as it is.
 func Indent(value []byte) []byte {
-	indented, err := jsontext.AppendFormat(nil, value, jsontext.WithIndent("  "))
+	indented, err := jsontext.AppendFormat(nil, value, jsontext.WithIndent("  "), loneSurrogates(value))
 	if err != nil {
 		return value
 	}

@@ -4,10 +4,13 @@
 // exactly, duplicate names and invalid UTF-8 are refused on input, nil slices
 // and maps encode as [] and {}, HTML is not escaped, a marshaler on a pointer
 // receiver is called even for an unaddressable value, and a number decoded
-// into an any is a json.Number, so it stays exact.
+// into an any is a json.Number, so it stays exact. An escaped lone surrogate is
+// accepted, and reads as U+FFFD.
 package jsonx
 
 import (
+	"unicode/utf8"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
@@ -26,9 +29,15 @@ var (
 		jsontext.PreserveRawStrings(false),
 	)
 	encoding        = newOptions(common)
-	lenientDecoding = newOptions(common, jsontext.AllowInvalidUTF8(false))
-	onePassDecoding = newOptions(lenientDecoding.plain, jsonv1.ReportErrorsWithLegacySemantics(false))
+	lenientDecoding = newOptions(common)
+	onePassDecoding = newOptions(common, jsontext.AllowInvalidUTF8(false), jsonv1.ReportErrorsWithLegacySemantics(false))
 )
+
+// loneSurrogates lets data hold escapes such as \ud83d, which JavaScript writes
+// when it cuts a string. The library has one switch for those and for invalid
+// bytes, so it is on only where there are no such bytes. Names are still
+// compared as decoded, so two that differ only there are duplicates.
+func loneSurrogates(data []byte) json.Options { return jsontext.AllowInvalidUTF8(utf8.Valid(data)) }
 
 // Marshal returns the compact JSON encoding of v, with map keys sorted.
 func Marshal(v any) ([]byte, error) {
@@ -43,7 +52,7 @@ func Unmarshal(data []byte, v any) error {
 	}
 	// The mode that tolerates what encoding/json does (a struct with no exported
 	// fields, a misplaced tag option) reads its input twice, so it goes second.
-	return json.Unmarshal(data, v, lenientDecoding.of(v))
+	return json.Unmarshal(data, v, lenientDecoding.of(v), loneSurrogates(data))
 }
 
 // Quote returns s as a JSON string. Invalid UTF-8 becomes U+FFFD.
@@ -59,10 +68,16 @@ func AppendQuote[S ~string | ~[]byte](dst []byte, s S) []byte {
 
 // Unquote returns the text of a JSON string, and false if raw is anything else.
 func Unquote(raw []byte) (string, bool) {
+	if len(raw) == 0 || raw[0] != '"' {
+		return "", false
+	}
 	var short [64]byte
 	text, err := jsontext.AppendUnquote(short[:0], raw)
-	if err != nil {
+	if err != nil && !Valid(raw) {
 		return "", false
 	}
 	return string(text), true
 }
+
+// Valid reports whether data is one JSON value that a [Scanner] accepts.
+func Valid(data []byte) bool { return jsontext.Value(data).IsValid(loneSurrogates(data)) }

@@ -2,6 +2,7 @@ package jsonx_test
 
 import (
 	"encoding/json"
+	"errors"
 	"math/big"
 	"reflect"
 	"testing"
@@ -110,6 +111,42 @@ func TestQuoting(t *testing.T) {
 	for _, bad := range []string{``, `7`, `null`, `"open`, `"a"b`, "\"\xff\""} {
 		if got, ok := jsonx.Unquote([]byte(bad)); ok {
 			t.Errorf("Unquote(%q) = %q, want false", bad, got)
+		}
+	}
+}
+
+// JavaScript writes one when it cuts a string in the middle of a character.
+func TestALoneSurrogateReadsAsInEncodingJSON(t *testing.T) {
+	for _, raw := range []string{`"a\ud83d"`, `"\ude00a"`, `"\ud83d\u0041"`, `"\ud83d\ud83d\ude00"`, `"\ud83d\n"`} {
+		var want, got string
+		if err := errors.Join(json.Unmarshal([]byte(raw), &want), jsonx.Unmarshal([]byte(raw), &got)); err != nil || got != want {
+			t.Errorf("Unmarshal(%s) = %q, %v; want %q", raw, got, err, want)
+		}
+		if got, ok := jsonx.Unquote([]byte(raw)); !ok || got != want {
+			t.Errorf("Unquote(%s) = %q, %v; want %q", raw, got, ok, want)
+		}
+		if got, err := jsonx.Elements([]byte("[" + raw + "]")); err != nil || string(got[0]) != raw {
+			t.Errorf("Elements changed %s to %s, %v", raw, got, err)
+		}
+		if got := string(jsonx.Canonical([]byte(`{"b":1, "a":` + raw + `}`))); got != `{"a":`+string(jsonx.Quote(want))+`,"b":1}` {
+			t.Errorf("Canonical with %s = %s", raw, got)
+		}
+		if got := string(jsonx.Indent([]byte("[" + raw + "]"))); got != "[\n  "+string(jsonx.Quote(want))+"\n]" {
+			t.Errorf("Indent with %s = %s", raw, got)
+		}
+	}
+}
+
+func TestALoneSurrogateLetsNothingElsePast(t *testing.T) {
+	for _, bad := range []string{
+		`{"\ud83d":1,"\ud83d":2}`, `{"\ud83d":1,"\ud83e":2}`, "{\"\\ud83d\":1,\"\uFFFD\":2}", `{"a":"\ud83d","a":2}`,
+		"[\"\\ud83d\",\"\xff\"]", "\"\\ud83d\xff\"", "\"\xed\xa0\xbd\"", `"\ud83d\x"`, `"\ud83d`,
+	} {
+		s := jsonx.Scan([]byte(bad))
+		s.Value()
+		_, unquoted := jsonx.Unquote([]byte(bad))
+		if s.Close() == nil || jsonx.Unmarshal([]byte(bad), new(any)) == nil || jsonx.Unmarshal([]byte(bad), new(map[string]any)) == nil || unquoted {
+			t.Errorf("%q was accepted", bad)
 		}
 	}
 }

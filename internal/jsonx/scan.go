@@ -28,7 +28,7 @@ func Scan(data []byte) *Scanner {
 	s := scanners.Get().(*Scanner)
 	s.data, s.err = data, nil
 	s.src = *bytes.NewBuffer(data)
-	s.dec.Reset(&s.src)
+	s.dec.Reset(&s.src, loneSurrogates(data))
 	return s
 }
 
@@ -107,7 +107,7 @@ func Array(elements []json.RawMessage) json.RawMessage {
 // Canonical returns value without spaces and with members sorted, so that two
 // spellings of one value compare equal. Numbers keep every digit.
 func Canonical(value []byte) []byte {
-	sorted, err := jsontext.AppendFormat(nil, value, jsontext.ReorderRawObjects(true))
+	sorted, err := jsontext.AppendFormat(nil, value, jsontext.ReorderRawObjects(true), loneSurrogates(value))
 	if err != nil {
 		return value
 	}

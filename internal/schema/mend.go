@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/kedge-mcp/kedge/internal/jsonx"
 )
 
@@ -167,7 +165,7 @@ func (m *mender) unwrap(n *node, text []byte) bool {
 // isStrictJSON reports whether text is one JSON value with no duplicate names,
 // nested no deeper than depth.
 func isStrictJSON(text []byte, depth int) bool {
-	if !jsontext.Value(text).IsValid() {
+	if !jsonx.Valid(text) {
 		return false
 	}
 	r := newReader(text)
