@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -264,5 +265,30 @@ func BenchmarkCall(b *testing.B) {
 				must(client.Call[sum](b.Context(), c, "add", pair{1, 2}))
 			}
 		})
+	}
+}
+
+func TestDefaultsCompleteALargeFormInLinearMemory(t *testing.T) {
+	const fields = 5000
+	var properties mcp.Object
+	for i := range fields {
+		properties = append(properties, mcp.Member{Name: fmt.Sprint("f", i), Value: []byte(`{"type":"string","default":"x"}`)})
+	}
+	s := newShop(nil)
+	s.tool("form", func(ctx context.Context) (string, error) {
+		form := object(`{"message":"m","requestedSchema":{"type":"object","properties":` + string(properties.JSON()) + `}}`)
+		answer, err := kedge.Input(ctx, "form", mcp.InputRequest{Method: mcp.MethodElicit, Params: form})
+		content := answer.Object("content")
+		return fmt.Sprintf("%d %s %s", len(content), content.Text("f0"), content.Text("f1")), err
+	})
+	c := kedgetest.Connect(t, s, &client.Options{Elicit: func(context.Context, mcp.ElicitParams) (mcp.ElicitResult, error) {
+		return mcp.ElicitResult{Action: mcp.ActionAccept, Content: object(`{"f0":"mine","f1":null}`)}, nil
+	}})
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	equal(t, must(client.Call[string](t.Context(), c, "form", nil)), fmt.Sprint(fields, " mine x"))
+	runtime.ReadMemStats(&after)
+	if perField := (after.TotalAlloc - before.TotalAlloc) / fields; perField > 20_000 {
+		t.Errorf("allocated %d bytes a field", perField)
 	}
 }

@@ -172,14 +172,26 @@ func withDefaults(elicit elicitFunc) elicitFunc {
 		if result.Action != mcp.ActionAccept || params.Mode == "url" {
 			return mcp.ElicitResult{Action: result.Action}, err
 		}
-		result.Content = append(mcp.Object{}, result.Content...)
-		schema, _ := mcp.ParseObject(params.Schema)
-		for _, field := range schema.Object("properties") {
-			property, _ := mcp.ParseObject(field.Value)
-			if value := property.Get("default"); value != nil && result.Content.Get(field.Name) == nil {
-				result.Content = result.Content.With(field.Name, value)
-			}
-		}
+		result.Content = completed(result.Content, params.Schema)
 		return result, err
 	}
+}
+
+// completed returns form with the defaults of the fields that it leaves out. It
+// is never nil, since an accepted form must have content.
+func completed(form mcp.Object, schema json.RawMessage) mcp.Object {
+	whole, filled := make(mcp.Object, 0, len(form)), map[string]bool{}
+	for _, field := range form {
+		if field.Value != nil && string(field.Value) != "null" {
+			whole, filled[field.Name] = append(whole, field), true
+		}
+	}
+	described, _ := mcp.ParseObject(schema)
+	for _, field := range described.Object("properties") {
+		property, _ := mcp.ParseObject(field.Value)
+		if value := property.Get("default"); value != nil && !filled[field.Name] {
+			whole = append(whole, mcp.Member{Name: field.Name, Value: value})
+		}
+	}
+	return whole
 }
