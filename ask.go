@@ -1,11 +1,13 @@
 package kedge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/url"
 	"reflect"
+	"slices"
 	"sync"
 
 	"github.com/kedge-mcp/kedge/internal/jsonx"
@@ -55,7 +57,12 @@ func AskURL(ctx context.Context, key, message, pageURL string) error {
 }
 
 // Sample has the client's model write the next message. It works like [Ask].
+// A message with no role is the user's.
 func Sample(ctx context.Context, key string, params mcp.SampleParams) (*mcp.SampleResult, error) {
+	params.Messages = slices.Clone(params.Messages)
+	for i, m := range params.Messages {
+		params.Messages[i].Role = cmp.Or(m.Role, mcp.RoleUser)
+	}
 	result := new(mcp.SampleResult)
 	if err := inquire(ctx, key, mcp.MethodSample, params, result); err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package kedge
 import (
 	"context"
 	"errors"
+	"math"
 	"sync"
 
 	"github.com/kedge-mcp/kedge/internal/jsonx"
@@ -64,14 +65,15 @@ func RequestFrom(ctx context.Context) *mcp.Request {
 }
 
 // Progress tells the client how far the function has come, if it asked to know.
-// Total is 0 if unknown. A report that is no further than the last is skipped.
+// Total is 0 if unknown. A report that is no further than the last, or is not a
+// finite number, is skipped.
 func Progress(ctx context.Context, progress, total float64, message string) {
 	c := callFrom(ctx)
 	if c == nil {
 		return
 	}
 	token := c.req.Meta.Get(mcp.MetaProgressToken)
-	if token == nil {
+	if token == nil || math.IsNaN(progress) || math.IsInf(progress, 0) {
 		return
 	}
 	c.mu.Lock()

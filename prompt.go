@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/kedge-mcp/kedge/internal/schema"
 	"github.com/kedge-mcp/kedge/mcp"
@@ -16,7 +17,8 @@ type prompt struct {
 }
 
 // PromptOutput is what a prompt's function may return: the text of one message
-// from the user, several messages, the whole result, or a raw one.
+// from the user, several messages, the whole result, or a raw one. A message with
+// no role is the user's.
 type PromptOutput interface {
 	string | []mcp.PromptMessage | *mcp.PromptResult | mcp.Object
 }
@@ -75,16 +77,20 @@ func (s *Server) getPrompt(ctx context.Context, req *mcp.Request) (mcp.Object, e
 }
 
 func promptResult[Out PromptOutput](description string, out Out) (mcp.Object, error) {
-	result := &mcp.PromptResult{Description: description}
+	result := mcp.PromptResult{Description: description}
 	switch out := any(out).(type) {
 	case mcp.Object:
 		return out, nil
 	case *mcp.PromptResult:
-		result = cmp.Or(out, result)
+		result = *cmp.Or(out, &result)
 	case []mcp.PromptMessage:
 		result.Messages = out
 	case string:
-		result.Messages = []mcp.PromptMessage{{Role: mcp.RoleUser, Content: mcp.Text(out)}}
+		result.Messages = []mcp.PromptMessage{{Content: mcp.Text(out)}}
+	}
+	result.Messages = slices.Clone(result.Messages)
+	for i, m := range result.Messages {
+		result.Messages[i].Role = cmp.Or(m.Role, mcp.RoleUser)
 	}
 	return mcp.NewObject(result)
 }

@@ -31,6 +31,7 @@ type template struct {
 //
 // Out decides the form of the contents:
 //   - a string is text, and a []byte is a blob;
+//   - [mcp.ResourceContents], or a slice of it, is those contents, by default under r's URI;
 //   - [*mcp.ResourceResult] gives full control, and [mcp.Object] is sent as it is;
 //   - anything else is JSON.
 //
@@ -184,9 +185,13 @@ func (c *call) resourceResult(contents mcp.ResourceContents, out any, err error)
 	case mcp.Object:
 		return out, nil
 	case *mcp.ResourceResult:
-		return mcp.NewObject(cmp.Or(out, &mcp.ResourceResult{}))
+		return encodeResource(*cmp.Or(out, &mcp.ResourceResult{}), contents)
 	case mcp.ResourceResult:
-		return mcp.NewObject(out)
+		return encodeResource(out, contents)
+	case []mcp.ResourceContents:
+		return encodeResource(mcp.ResourceResult{Contents: out}, contents)
+	case mcp.ResourceContents:
+		return encodeResource(mcp.ResourceResult{Contents: []mcp.ResourceContents{out}}, contents)
 	case string:
 		contents.Text, mimeType = out, "text/plain"
 	case []byte:
@@ -204,6 +209,17 @@ func (c *call) resourceResult(contents mcp.ResourceContents, out any, err error)
 	contents.MIMEType = cmp.Or(contents.MIMEType, mimeType)
 	encoded, err := contents.MarshalJSON()
 	return mcp.Object{{Name: "contents", Value: slices.Concat([]byte("["), encoded, []byte("]"))}}, err
+}
+
+// encodeResource takes contents that name no URI for those of the resource read.
+func encodeResource(r mcp.ResourceResult, read mcp.ResourceContents) (mcp.Object, error) {
+	r.Contents = slices.Clone(r.Contents)
+	for i := range r.Contents {
+		if c := &r.Contents[i]; c.URI == "" {
+			c.URI, c.MIMEType = read.URI, cmp.Or(c.MIMEType, read.MIMEType)
+		}
+	}
+	return mcp.NewObject(r)
 }
 
 // A templateIndex groups templates by the fixed text that they begin with, so

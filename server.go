@@ -9,6 +9,7 @@ package kedge
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -52,10 +53,11 @@ type ServerOptions struct {
 // is not valid, as that is a mistake in the program.
 type Server struct {
 	opts ServerOptions
-	// meta introduces the server in every result outside a session.
-	meta     mcp.Member
-	changes  changes
-	hasTasks atomic.Bool
+	// info introduces the server in every result outside a session, and meta is
+	// a _meta that holds nothing else.
+	info, meta json.RawMessage
+	changes    changes
+	hasTasks   atomic.Bool
 
 	mu           sync.RWMutex
 	capabilities mcp.ServerCapabilities
@@ -74,8 +76,8 @@ func NewServer(name, version string, opts *ServerOptions) *Server {
 	s.changes.group = name
 	s.capabilities = s.opts.Capabilities
 	s.capabilities.Logging = &struct{}{} // any function may call Log
-	info := must(jsonx.Marshal(mcp.Implementation{Name: name, Version: version, Title: s.opts.Title, Icons: s.opts.Icons}))
-	s.meta = mcp.Member{Name: "_meta", Value: mcp.Object{{Name: mcp.MetaServerInfo, Value: info}}.JSON()}
+	s.info = must(jsonx.Marshal(mcp.Implementation{Name: name, Version: version, Title: s.opts.Title, Icons: s.opts.Icons}))
+	s.meta = mcp.Object{{Name: mcp.MetaServerInfo, Value: s.info}}.JSON()
 	return s
 }
 
@@ -83,10 +85,14 @@ func NewServer(name, version string, opts *ServerOptions) *Server {
 func (s *Server) Handle(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
 	s.changes.share(ctx)
 	result, err := s.dispatch(ctx, req)
-	if err != nil || req.Session != nil || result.Get("_meta") != nil {
+	if err != nil || req.Session != nil {
 		return result, err
 	}
-	return result.With(s.meta.Name, s.meta.Value), nil
+	meta := s.meta
+	if own := result.Object("_meta"); own != nil {
+		meta = own.With(mcp.MetaServerInfo, s.info).JSON()
+	}
+	return result.With("_meta", meta), nil
 }
 
 func (s *Server) dispatch(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
@@ -142,7 +148,7 @@ func (s *Server) discover(ctx context.Context) (mcp.Object, error) {
 	return mcp.NewObject(mcp.Discovery{
 		Capabilities: capabilities,
 		Instructions: s.opts.Instructions,
-		Meta:         must(mcp.ParseObject(s.meta.Value)).With(mcp.MetaCatalog, jsonx.Quote(catalog)),
+		Meta:         must(mcp.ParseObject(s.meta)).With(mcp.MetaCatalog, jsonx.Quote(catalog)),
 	})
 }
 

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"encoding/json"
+	"errors"
 
 	"github.com/kedge-mcp/kedge/internal/jsonx"
 )
@@ -75,6 +76,9 @@ func Embed(r ResourceContents) Content { return Content{Type: ContentResource, R
 
 // MarshalJSON writes the fields that c's type requires even when they are empty.
 func (c Content) MarshalJSON() ([]byte, error) {
+	if c.Type == "" {
+		return nil, errors.New("a block of content has no Type; make it with mcp.Text, Image, Audio, Link or Embed")
+	}
 	type fields Content
 	data, err := jsonx.Marshal(fields(c))
 	if err != nil {

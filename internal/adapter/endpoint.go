@@ -119,6 +119,8 @@ func (e *Endpoint) handle(ctx context.Context, req *mcp.Request) (result mcp.Obj
 		}
 	}()
 	if result, err = e.handler.Handle(cluster.NewContext(ctx, e.node), req); err != nil {
+		// A nil pointer that poses as an error must panic here, not in a transport.
+		_ = jsonrpc.Response(nil, nil, err).Error.Message
 		e.logScopes(req, err)
 	}
 	return result, err
