@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/kedge-mcp/kedge"
+	"github.com/kedge-mcp/kedge/kedgetest"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -37,6 +38,27 @@ func TestResultsAreValidForTheirRevision(t *testing.T) {
 			lacks(t, w.send("tools/list", "{}").is(t, 200, `"outputSchema":{"type":"object"`).text(), arraySchema)
 		}
 		lacks(t, w.send("tools/call", `{"name":"sizes"}`).is(t, 200, `"text":"[38,40]"`).text(), "structuredContent")
+	})
+	bubble(t, "a slice beside text that may be its copy", func(t *testing.T) {
+		s := newShop(nil)
+		w := serve(t, s, nil).session(handshake, "{}")
+		for text, more := range map[string]string{"Two sizes.": `,{"type":"text","text":"[38,40]"}`, "[38,40]": "", "[38, 40]": ""} {
+			kedge.AddTool(s.Server, mcp.Tool{Name: "sizes"}, returning[none](&mcp.ToolResult{Content: []mcp.Content{mcp.Text(text)}, Structured: []byte("[38,40]")}))
+			w.send("tools/call", `{"name":"sizes"}`).is(t, 200, `{"content":[{"type":"text","text":"`+text+`"}`+more+`]}`)
+		}
+	})
+	bubble(t, "a boolean for a property's schema", func(t *testing.T) {
+		const given, spelt = `{"type":"object","properties":{"a":true,"b":false}}`, `{"type":"object","properties":{"a":{},"b":{"not":{}}}}`
+		s := newShop(nil)
+		kedge.AddTool(s.Server, mcp.Tool{Name: "own", InputSchema: []byte(given), OutputSchema: []byte(given)}, returning[none](none{}))
+		w := serve(t, s, nil)
+		w.ask("tools/list", "{}", "{}").is(t, 200, given, given)
+		w.session(handshake, "{}").send("tools/list", "{}").is(t, 200, spelt, spelt)
+	})
+	bubble(t, "a handshake-era server behind a proxy", func(t *testing.T) {
+		w := serve(t, kedgetest.Wire{Revision: handshake}.Connect(t, newShop(nil), nil), nil)
+		w.ask("tools/list", "{}", "{}").is(t, 200, `"resultType":"complete","ttlMs":0,"cacheScope":"private"`)
+		w.ask("tools/call", callEcho, "{}").is(t, 200, "hello", `"resultType":"complete"`)
 	})
 	bubble(t, "each era's own members and codes", func(t *testing.T) {
 		w := serve(t, newShop(&kedge.ServerOptions{ListTTL: 5e9}), nil)

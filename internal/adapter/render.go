@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/kedge-mcp/kedge/internal/jsonx"
 	"github.com/kedge-mcp/kedge/internal/revision"
@@ -47,7 +48,8 @@ type listKey struct {
 	size  int
 }
 
-// renderTools drops output schemas that do not describe an object.
+// renderTools drops output schemas that do not describe an object, and spells
+// out the rest.
 func (e *Endpoint) renderTools(result mcp.Object) (mcp.Object, error) {
 	tools := result.Get("tools")
 	if len(tools) == 0 {
@@ -59,14 +61,33 @@ func (e *Endpoint) renderTools(result mcp.Object) (mcp.Object, error) {
 	}
 	result, err := rewriteEach(result, "tools", func(tool mcp.Object) mcp.Object {
 		if tool.Object("outputSchema").Text("type") != "object" {
-			return tool.Without("outputSchema")
+			tool = tool.Without("outputSchema")
 		}
-		return tool
+		return spellOutBooleans(spellOutBooleans(tool, "inputSchema"), "outputSchema")
 	})
 	if err == nil {
 		e.lists.Put(key, result.Get("tools"))
 	}
 	return result, err
+}
+
+// spellOutBooleans gives each property in the named schema an object to describe
+// it, as the handshake era requires. Some clients refuse a whole list for a true.
+func spellOutBooleans(tool mcp.Object, member string) mcp.Object {
+	schema := tool.Object(member)
+	properties, changed := schema.Object("properties"), false
+	for i, p := range properties {
+		switch string(p.Value) {
+		case "true":
+			properties[i].Value, changed = []byte(`{}`), true
+		case "false":
+			properties[i].Value, changed = []byte(`{"not":{}}`), true
+		}
+	}
+	if !changed {
+		return tool
+	}
+	return tool.With(member, schema.With("properties", properties.JSON()).JSON())
 }
 
 // renderStructured makes sure that a structured result reaches a client that
@@ -80,10 +101,25 @@ func renderStructured(client *mcp.Client, result mcp.Object) mcp.Object {
 	if structured == nil || isObject && revision.Revision(client.Revision).HasStructuredContent() {
 		return result
 	}
-	if bytes.IndexByte(result.Get("content"), '{') < 0 { // no blocks
-		result = result.With("content", jsonx.Array([]json.RawMessage{textBlock(string(structured)).JSON()}))
+	content := result.Get("content")
+	hasBlocks := bytes.IndexByte(content, '{') >= 0
+	if hasBlocks && (isObject || bytes.Contains(content, jsonx.AppendQuote(nil, structured))) {
+		return result
 	}
-	return result
+	blocks, _ := jsonx.Elements(content) // anything else holds none
+	if hasCopy(blocks, structured) {
+		return result
+	}
+	return result.With("content", jsonx.Array(append(blocks, textBlock(string(structured)).JSON())))
+}
+
+// hasCopy reports whether the text of a block is value, however it is spelt.
+func hasCopy(blocks []json.RawMessage, value json.RawMessage) bool {
+	value = jsonx.Canonical(value)
+	return slices.ContainsFunc(blocks, func(raw json.RawMessage) bool {
+		block, _ := mcp.ParseObject(raw)
+		return bytes.Equal(jsonx.Canonical([]byte(block.Text("text"))), value) || bytes.Equal(jsonx.Canonical(block.Get("text")), value)
+	})
 }
 
 // copilotStudio is the name by which that host introduces itself. It asks for a
