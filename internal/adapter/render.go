@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kedge-mcp/kedge/internal/host"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
 	"github.com/kedge-mcp/kedge/internal/revision"
 	"github.com/kedge-mcp/kedge/mcp"
@@ -122,10 +123,6 @@ func hasCopy(blocks []json.RawMessage, value json.RawMessage) bool {
 	})
 }
 
-// copilotStudio is the name by which that host introduces itself. It asks for a
-// revision without resource links, yet reaches resources by no other means.
-const copilotStudio = "mcs"
-
 func renderBlock(client *mcp.Client, block mcp.Object) mcp.Object {
 	switch rev := revision.Revision(client.Revision); block.Text("type") {
 	case mcp.ContentAudio:
@@ -133,7 +130,8 @@ func renderBlock(client *mcp.Client, block mcp.Object) mcp.Object {
 			return textBlock(fmt.Sprintf("[%s audio, which this client cannot receive]", block.Text("mimeType")))
 		}
 	case mcp.ContentLink:
-		if !rev.HasResourceLinks() && client.Info.Name != copilotStudio {
+		// Copilot Studio asks for a revision without links, yet reaches resources by no other means.
+		if !rev.HasResourceLinks() && !host.IsCopilotStudio(client) {
 			return textBlock(fmt.Sprintf("Resource %q: %s", block.Text("name"), block.Text("uri")))
 		}
 	}

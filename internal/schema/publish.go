@@ -162,7 +162,7 @@ func (p *publisher) object(k *keywords, o *object) {
 	for _, prop := range o.properties {
 		v := p.node(prop.value)
 		v.name, v.Title, v.Default, v.Header = prop.name, prop.title, prop.fallback, prop.header
-		v.Description = sentences(prop.doc, v.Description, prop.value.element().note, p.choices(prop.value))
+		v.Description = Sentences(prop.doc, v.Description, prop.value.element().note, p.choices(prop.value))
 		if p.use == form {
 			v.Header = ""
 		}
@@ -192,8 +192,8 @@ func (p *publisher) choices(n *node) string {
 	return "One of: " + strings.Join(e.enum, ", ") + "."
 }
 
-// sentences joins the parts that are not empty, with a full stop between them.
-func sentences(parts ...string) (text string) {
+// Sentences joins the parts that are not empty, with a full stop between them.
+func Sentences(parts ...string) (text string) {
 	for _, part := range parts {
 		switch {
 		case text == "" || part == "":

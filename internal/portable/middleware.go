@@ -1,0 +1,86 @@
+package portable
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/kedge-mcp/kedge/internal/host"
+	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/toollist"
+	"github.com/kedge-mcp/kedge/mcp"
+)
+
+// Middleware lists next's tools in portable form, in one page, for Copilot Studio
+// or, if always, for every client. A call by an alias reaches the tool under its
+// own name. Arguments pass as they are.
+func Middleware(next mcp.Handler, always bool) mcp.Handler {
+	return &middleware{next, always, toollist.NewMemo(newCatalog)}
+}
+
+type middleware struct {
+	next     mcp.Handler
+	always   bool
+	catalogs *toollist.Memo[*catalog]
+}
+
+func (m *middleware) Handle(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
+	switch {
+	case !m.always && !host.IsCopilotStudio(&req.Client):
+	case req.Method == mcp.MethodListTools:
+		result, c, err := m.list(ctx, req)
+		if err != nil {
+			return nil, err
+		}
+		if !m.always {
+			result = result.Without("cacheScope") // other clients get another list
+		}
+		return result.With("tools", c.tools), nil
+	case req.Method == mcp.MethodCallTool && aliasEnding.MatchString(req.Target()):
+		_, c, err := m.list(ctx, req)
+		if err != nil {
+			return nil, err
+		}
+		if name, ok := c.names[req.Target()]; ok {
+			req = new(*req)
+			req.Params = req.Params.With("name", jsonx.Quote(name))
+		}
+	}
+	return m.next.Handle(ctx, req)
+}
+
+func (m *middleware) list(ctx context.Context, req *mcp.Request) (mcp.Object, *catalog, error) {
+	result, err := toollist.Fetch(ctx, m.next, req)
+	if err != nil {
+		return nil, nil, err
+	}
+	c, err := m.catalogs.Get(result.Get("tools"))
+	return result, c, err
+}
+
+// A catalog is a list of tools, repaired.
+type catalog struct {
+	tools json.RawMessage
+	names map[string]string // by alias
+}
+
+func newCatalog(list json.RawMessage) (*catalog, error) {
+	tools, err := toollist.Parse(list)
+	if err != nil {
+		return nil, err
+	}
+	taken := make(map[string]bool, len(tools))
+	for _, tool := range tools {
+		taken[tool.Text("name")] = true
+	}
+	names, repaired := map[string]string{}, make([]json.RawMessage, len(tools))
+	for i, tool := range tools {
+		if name := tool.Text("name"); !isPortable(name) {
+			alias := alias(name, taken)
+			names[alias], taken[alias] = name, true
+			tool = tool.With("name", jsonx.Quote(alias))
+		}
+		tool, _ = repairSchemas(tool)
+		repaired[i] = tool.JSON()
+	}
+	return &catalog{jsonx.Array(repaired), names}, nil
+}

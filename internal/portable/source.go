@@ -1,0 +1,169 @@
+package portable
+
+import (
+	"encoding/json"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/mcp"
+)
+
+// A source is one value of the original document. It is taken apart when first
+// needed, and only once, however often references lead to it.
+type source struct {
+	raw    json.RawMessage
+	parent *source
+	name   string // within parent; an index for an element
+
+	parsed bool
+	parts  []*source
+	byName map[string]*source // for many parts
+}
+
+func (s *source) isObject() bool { return is(s.raw, '{') }
+
+func is(raw json.RawMessage, first byte) bool { return len(raw) > 0 && raw[0] == first }
+
+// children returns the members of an object or the elements of an array.
+func (s *source) children() []*source {
+	if s.parsed {
+		return s.parts
+	}
+	s.parsed = true
+	for _, m := range object(s.raw) {
+		s.parts = append(s.parts, &source{raw: m.Value, parent: s, name: m.Name})
+	}
+	for i, e := range elements(s.raw) {
+		s.parts = append(s.parts, &source{raw: e, parent: s, name: strconv.Itoa(i)})
+	}
+	if len(s.parts) > 16 {
+		s.byName = make(map[string]*source, len(s.parts))
+		for _, part := range s.parts {
+			s.byName[part.name] = part
+		}
+	}
+	return s.parts
+}
+
+// child returns the named part of s, or nil.
+func (s *source) child(name string) *source {
+	parts := s.children()
+	if s.byName != nil {
+		return s.byName[name]
+	}
+	for _, part := range parts {
+		if part.name == name {
+			return part
+		}
+	}
+	return nil
+}
+
+// text returns the named member if it is a string.
+func (s *source) text(name string) (text string) {
+	if member := s.child(name); member != nil {
+		text, _ = jsonx.Unquote(member.raw)
+	}
+	return text
+}
+
+var (
+	escapeToken   = strings.NewReplacer("~", "~0", "/", "~1")
+	unescapeToken = strings.NewReplacer("~1", "/", "~0", "~")
+)
+
+func (s *source) path() string {
+	if s.parent == nil {
+		return ""
+	}
+	return s.parent.path() + "/" + escapeToken.Replace(s.name)
+}
+
+// A survey is what must be known of the whole document to repair a part of it.
+type survey struct {
+	// named holds the schemas that have an $id or an anchor, by URL.
+	named map[string]*source
+	// targets holds what each $ref leads to, if that is in the document.
+	targets map[*source]*source
+	// required holds every name that must be present somewhere.
+	required map[string]bool
+	// counted says that some object must have a number of properties.
+	counted bool
+}
+
+func newSurvey(root *source) *survey {
+	base := &url.URL{Scheme: "schema", Path: "/document"}
+	v := &survey{named: map[string]*source{base.String(): root}, targets: map[*source]*source{}, required: map[string]bool{}}
+	refs := map[*source]*url.URL{}
+	v.visit(root, base, refs, 0)
+	for ref, u := range refs {
+		v.targets[ref] = v.locate(u)
+	}
+	return v
+}
+
+func (v *survey) visit(s *source, base *url.URL, refs map[*source]*url.URL, depth int) {
+	if id := s.text("$id"); id != "" {
+		if u, err := base.Parse(id); err == nil {
+			base = u
+			v.name(u, s)
+		}
+	}
+	for _, c := range s.children() {
+		text, isText := jsonx.Unquote(c.raw)
+		switch {
+		case !isText:
+			if v.counted = v.counted || c.name == "minProperties"; depth < 4*maxDepth {
+				v.visit(c, base, refs, depth+1)
+			}
+		case c.name == "$ref":
+			refs[c], _ = base.Parse(text)
+		case c.name == "$anchor", c.name == "$dynamicAnchor":
+			v.name(base.ResolveReference(&url.URL{Fragment: text}), s)
+		case s.name == "required", s.parent != nil && (s.parent.name == "dependentRequired" || s.parent.name == "dependencies"):
+			v.required[text] = true
+		}
+	}
+}
+
+func (v *survey) name(u *url.URL, s *source) {
+	if key := u.String(); v.named[key] == nil {
+		v.named[key] = s
+	}
+}
+
+func (v *survey) locate(u *url.URL) *source {
+	if u == nil {
+		return nil
+	}
+	pointer, ok := strings.CutPrefix(u.Fragment, "/")
+	if !ok {
+		return v.named[u.String()]
+	}
+	u.Fragment = ""
+	s := v.named[u.String()]
+	for token := range strings.SplitSeq(pointer, "/") {
+		if s != nil {
+			s = s.child(unescapeToken.Replace(token))
+		}
+	}
+	return s
+}
+
+// object returns the members of raw, or none if it is not an object.
+func object(raw json.RawMessage) (o mcp.Object) {
+	if is(raw, '{') {
+		o, _ = mcp.ParseObject(raw) // the document has been checked
+	}
+	return o
+}
+
+// elements returns those of raw, or none if it is not an array.
+func elements(raw json.RawMessage) (all []json.RawMessage) {
+	if is(raw, '[') {
+		all, _ = jsonx.Elements(raw) // the document has been checked
+	}
+	return all
+}

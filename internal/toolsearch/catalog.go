@@ -1,0 +1,98 @@
+package toolsearch
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/rank"
+	"github.com/kedge-mcp/kedge/internal/toollist"
+	"github.com/kedge-mcp/kedge/mcp"
+)
+
+const (
+	maxTopics = 40
+	// maxTopicText keeps the description within the 1,024 bytes that some hosts allow.
+	maxTopicText = 600
+	// maxFound bounds the bytes of a result's tools after the first. They are
+	// sent twice, and some hosts take no more than 450 KB.
+	maxFound = 128 << 10
+	// verbs are in the names of any catalogue, so say nothing of this one.
+	verbs = "add all create delete get list new read remove set show tool tools update write"
+)
+
+// A catalog is one list of tools, ready to search.
+type catalog struct {
+	tools  []mcp.Object
+	byName map[string]mcp.Object
+	index  *rank.Index
+	// subject says what the tools are about.
+	subject string
+	// listed is the list that clients get, and listedAsText the same for those
+	// that must write arguments as text.
+	listed, listedAsText json.RawMessage
+}
+
+func newCatalog(list json.RawMessage, pinned []string) (*catalog, error) {
+	tools, err := toollist.Parse(list)
+	if err != nil {
+		return nil, err
+	}
+	c := &catalog{tools: tools, byName: make(map[string]mcp.Object, len(tools)), index: NewIndex(tools)}
+	var kept []json.RawMessage
+	for _, tool := range tools {
+		name := tool.Text("name")
+		if c.byName[name] = tool; slices.Contains(pinned, name) && !isOwn(name) {
+			kept = append(kept, tool.JSON())
+		}
+	}
+	c.subject = subject(c.index)
+	c.listed = jsonx.Array(append(ownTools(c.subject, callInput.JSON()), kept...))
+	c.listedAsText = jsonx.Array(append(ownTools(c.subject, callInputAsText.JSON()), kept...))
+	return c, nil
+}
+
+func subject(index *rank.Index) string {
+	topics := index.Topics(0, maxTopics, verbs)
+	for len(strings.Join(topics, ", ")) > maxTopicText {
+		topics = topics[:len(topics)-1]
+	}
+	if len(topics) == 0 {
+		return fmt.Sprintf("Tools on this server: %d.", index.Len())
+	}
+	return fmt.Sprintf("Tools on this server: %d, covering %s.", index.Len(), strings.Join(topics, ", "))
+}
+
+// find returns the tools that best match query, as find_tools gives them.
+func (c *catalog) find(query string, limit int) (found []json.RawMessage) {
+	var tools []mcp.Object
+	named, isName := c.byName[strings.TrimSpace(query)]
+	if isName {
+		tools = append(tools, named)
+	}
+	for _, hit := range c.index.Search(query, limit) {
+		if tool := c.tools[hit.Doc]; len(tools) < limit && tool.Text("name") != named.Text("name") {
+			tools = append(tools, tool)
+		}
+	}
+	size := 0
+	for _, tool := range tools {
+		// What is left out is for hosts, and would only cost the model tokens.
+		entry := tool.Without("_meta", "icons").With("callWith", jsonx.Quote(callerOf(tool))).JSON()
+		if size += len(entry); size > maxFound && found != nil {
+			break
+		}
+		found = append(found, entry)
+	}
+	return found
+}
+
+// callerOf returns the name of the call tool for tool.
+func callerOf(tool mcp.Object) string {
+	if string(tool.Object("annotations").Get("readOnlyHint")) == "true" {
+		return CallReadOnly
+	}
+	return Call
+}
