@@ -1,12 +1,12 @@
 package testenv
 
 import (
-	"bytes"
 	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"sync"
 	"testing"
@@ -49,13 +49,21 @@ type daemon struct {
 	cmd    *exec.Cmd
 	log    string
 	exited chan struct{}
+	err    error // why it exited
 }
 
 // startDaemon returns once the log holds ready. Unlike a port that answers,
 // that shows that it is this process which listens.
 func startDaemon(t testing.TB, dir, ready, program string, args ...string) *daemon {
 	t.Helper()
-	d := &daemon{cmd: exec.Command(program, args...), log: filepath.Join(dir, "log"), exited: make(chan struct{})}
+	return launch(t, exec.Command(program, args...), dir, regexp.MustCompile(regexp.QuoteMeta(ready)))
+}
+
+// launch starts cmd with its log in dir, kills it when the test ends, and
+// returns once the log matches ready.
+func launch(t testing.TB, cmd *exec.Cmd, dir string, ready *regexp.Regexp) *daemon {
+	t.Helper()
+	d := &daemon{cmd: cmd, log: filepath.Join(dir, "log"), exited: make(chan struct{})}
 	log, err := os.Create(d.log)
 	if err != nil {
 		t.Fatal(err)
@@ -67,17 +75,18 @@ func startDaemon(t testing.TB, dir, ready, program string, args ...string) *daem
 	}
 	go func() {
 		defer close(d.exited)
-		_ = d.cmd.Wait()
+		d.err = d.cmd.Wait()
 	}()
 	t.Cleanup(d.kill)
-	Eventually(t, program+" is ready", func() bool {
+	for patience := time.After(time.Minute); !ready.Match(d.output()); {
 		select {
 		case <-d.exited:
-			t.Fatalf("%s exited:\n%s", program, d.output())
-		default:
+			t.Fatalf("%s exited before it was ready (%v):\n%s", cmd, d.err, d.output())
+		case <-patience:
+			t.Fatalf("%s is not ready after a minute:\n%s", cmd, d.output())
+		case <-time.After(5 * time.Millisecond):
 		}
-		return bytes.Contains(d.output(), []byte(ready))
-	})
+	}
 	return d
 }
 
