@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"go.yaml.in/yaml/v3"
@@ -12,9 +11,6 @@ import (
 	"github.com/kedge-mcp/kedge/internal/jsonx"
 	"github.com/kedge-mcp/kedge/internal/testenv"
 )
-
-// unsupported are the beginnings of the names of scenarios that are not judged.
-var unsupported = []string{}
 
 // skippable are the checks that the suite skips through no lack of ours.
 var skippable = []string{
@@ -58,15 +54,12 @@ func scenarios(t *testing.T, revision, side string, want count) (required, optio
 	return required, optional
 }
 
-// each runs test for every supported scenario, and reports how many passed.
+// each runs test for every scenario, and reports how many passed.
 func each(t *testing.T, kind string, names []string, test func(t *testing.T, name string)) {
 	t.Helper()
 	passed := 0
 	for _, name := range names {
 		t.Run(name, func(t *testing.T) {
-			if slices.ContainsFunc(unsupported, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
-				t.Skip("not supported")
-			}
 			if test(t, name); !t.Failed() {
 				passed++
 			}
