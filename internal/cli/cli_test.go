@@ -78,7 +78,7 @@ func TestHelpIsInTheManual(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, command := range []string{"serve", "call"} {
+	for _, command := range []string{"serve", "call", "login"} {
 		help, err := exec.Command("kedge", command, "--help").Output()
 		if err != nil {
 			t.Fatal(err)

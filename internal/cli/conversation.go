@@ -57,7 +57,7 @@ func (t *target) converse(talk func(context.Context, *conversation) error) error
 	if coded, ok := errors.AsType[*mcp.Error](err); ok {
 		return fmt.Errorf("%w (error %s)", err, display.Join(" ", fmt.Sprint(coded.Code), fmt.Sprintf("%.2000s", coded.Data)))
 	}
-	return err
+	return t.adviseSignIn(err)
 }
 
 func (c *conversation) run(ctx context.Context, talk func(context.Context, *conversation) error) (err error) {

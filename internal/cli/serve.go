@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -20,6 +22,7 @@ import (
 type serve struct {
 	source   sourceFlags
 	listener listenFlags
+	auth     authFlags
 	store    storeFlags
 	stdio    bool
 
@@ -35,15 +38,20 @@ func newServe() *cobra.Command {
 
 Over HTTP the endpoint is /mcp, with /healthz and /readyz beside it, and sessions
 survive a restart. KEDGE_KEY, if set, seals them in place of the store's own key:
-32 bytes or more, or several such keys separated by commas, the newest first.`,
+32 bytes or more, or several such keys separated by commas, the newest first.
+
+Beyond this machine it checks who calls: by the API key in KEDGE_API_KEY, by
+--api-keys, by --issuer or by --entra-tenant.`,
 		Example: `  kedge serve --demo
   kedge serve --db sales.sqlite --listen 127.0.0.1:9000
+  kedge serve --db sales.sqlite --public-url https://mcp.example.com/mcp --issuer https://login.example.com
   kedge serve --db sales.sqlite --stdio
   kedge serve --db sales.sqlite --store redis://127.0.0.1:6379`,
 	}
 	httpOnly := pflag.NewFlagSet("http", pflag.ContinueOnError)
 	httpOnly.SortFlags = false
 	s.listener.register(httpOnly)
+	s.auth.register(httpOnly)
 	s.store.register(httpOnly)
 	httpOnly.DurationVar(&s.shutdownDelay, "shutdown-delay", time.Second, "after SIGTERM, how long to go on serving while /readyz fails")
 	httpOnly.DurationVar(&s.shutdownTimeout, "shutdown-timeout", 25*time.Second, "how long open calls then have to finish")
@@ -114,8 +122,9 @@ func (s *serve) overHTTP(ctx context.Context) (err error) {
 
 	opts.Store = st
 	handler := kedge.NewHTTPHandler(src, opts)
-	server := graceful.Serve(ln, routes(handler))
-	announce(src.Summary(), "http://"+ln.Addr().String()+endpointPath, opts.PublicURL, kept)
+	server := graceful.ServeTLS(ln, routes(handler), s.listener.tls)
+	s.announce(src.Summary(), s.listener.url(ln), opts.PublicURL, kept)
+	s.auth.warn(ctx)
 	select {
 	case err = <-server.Failed():
 	case <-ctx.Done():
@@ -131,18 +140,29 @@ func (s *serve) httpOptions() (*kedge.HTTPOptions, error) {
 	if err := errors.Join(s.listener.configure(opts), s.store.configure(opts)); err != nil {
 		return nil, usageError{err}
 	}
-	if err := opts.Validate(); err != nil {
+	if err := cmp.Or(s.auth.configure(opts, s.listener.publicURL), opts.Validate(), s.auth.allow(s.listener.exposure())); err != nil {
 		return nil, usageError{err}
 	}
 	return opts, nil
 }
 
-func announce(summary, url, publicURL, sessions string) {
+func (s *serve) announce(summary, url, publicURL, sessions string) {
 	fmt.Printf("Serving %s\n\n  URL       %s\n", display.Inline(summary), url)
 	if publicURL != "" {
-		fmt.Printf("  Public    %s, open to anyone who can reach it\n", publicURL)
+		fmt.Printf("  Public    %s\n", publicURL)
 	}
-	fmt.Printf("  Sessions  %s\n  Try       kedge list %s\n\n", sessions, url)
+	try := "kedge list " + url
+	switch {
+	case s.auth.verifier != nil:
+		try = "kedge login " + cmp.Or(publicURL, url)
+	case len(s.auth.keys) > 0:
+		try += ", with a key in " + tokenVar
+	}
+	access := cmp.Or(s.auth.describe(), "open to anyone who can reach it")
+	fmt.Printf("  Access    %s\n  Sessions  %s\n  Try       %s\n\n", display.Inline(access), sessions, try)
+	if s.listener.tls == nil && !s.listener.addr.IP.IsLoopback() && s.auth.describe() != "" && !strings.HasPrefix(publicURL, "https://") {
+		slog.Warn("credentials will cross the network in the clear, unless a proxy adds TLS; see --tls-cert")
+	}
 }
 
 // shutDown follows the signal that ended ctx.

@@ -4,15 +4,17 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/kedge-mcp/kedge"
+	"github.com/kedge-mcp/kedge/auth"
 )
 
 const endpointPath = "/mcp"
 
-// routes serves the endpoint and the probes. It never redirects, since not
-// every host follows a redirect with its POST.
+// routes serves the endpoint, its OAuth metadata and the probes. It never
+// redirects, since not every host follows a redirect with its POST.
 func routes(handler *kedge.HTTPHandler) http.Handler {
 	endpoint := logCorrelated(handler)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -24,6 +26,10 @@ func routes(handler *kedge.HTTPHandler) http.Handler {
 		case "/readyz":
 			probe(w, handler.Ready())
 		default:
+			if strings.HasPrefix(r.URL.Path+"/", auth.MetadataPath+"/") {
+				endpoint.ServeHTTP(w, r)
+				return
+			}
 			http.Error(w, "not found; the MCP endpoint is "+endpointPath, http.StatusNotFound)
 		}
 	})

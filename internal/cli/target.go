@@ -17,7 +17,8 @@ import (
 
 const targetHelp = `
 
-The server is a URL, given first, or a command, given last after --.`
+The server is a URL, given first, or a command, given last after --. A URL is sent
+the API key or token in KEDGE_TOKEN if that is set, or else what kedge login kept.`
 
 // A target is the server that a command talks to, and how.
 type target struct {
@@ -69,11 +70,16 @@ func (t *target) name(args []string, dash int) (rest []string, err error) {
 		return nil, usagef("name a server: a URL such as http://127.0.0.1:8080/mcp, or a command after --")
 	}
 	// The word is not quoted back, since a URL may hold a secret.
-	if u, err := url.Parse(args[0]); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+	if !isServerURL(args[0]) {
 		return nil, usagef("the first argument must be the server's URL, with its http:// or https://; or give a command after --")
 	}
 	t.url = args[0]
 	return args[1:], nil
+}
+
+func isServerURL(word string) bool {
+	u, err := url.Parse(word)
+	return err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
 }
 
 // configure applies the flags that decide what is sent.
@@ -92,7 +98,7 @@ func (t *target) configure(opts *client.Options) error {
 		}
 		opts.Header.Add(name, strings.TrimSpace(value))
 	}
-	return nil
+	return t.authorize(opts)
 }
 
 func (t *target) connect(ctx context.Context, opts *client.Options) (*client.Client, error) {

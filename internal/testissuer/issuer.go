@@ -23,7 +23,10 @@ import (
 )
 
 // The credentials that introspection takes.
-const ClientID, ClientSecret = "server", "a secret+/="
+const (
+	ClientID     = "server"
+	ClientSecret = "a secret+/="
+)
 
 // Claims are the members of a token, a header or a key. A nil value removes one.
 type Claims map[string]any

@@ -9,6 +9,7 @@ package graceful
 
 import (
 	"context"
+	"crypto/tls"
 	"log/slog"
 	"net"
 	"net/http"
@@ -52,7 +53,10 @@ type Server struct {
 
 // Serve serves h on ln in the background. Reading a request is bounded in time.
 // Writing is left for h to bound, since a stream may last for days.
-func Serve(ln *net.TCPListener, h http.Handler) *Server {
+func Serve(ln *net.TCPListener, h http.Handler) *Server { return ServeTLS(ln, h, nil) }
+
+// ServeTLS is [Serve] over TLS, unless config is nil.
+func ServeTLS(ln *net.TCPListener, h http.Handler, config *tls.Config) *Server {
 	s := &Server{listener: ln, failed: make(chan error, 1)}
 	s.http = http.Server{
 		Handler:           s.counted(h),
@@ -62,7 +66,11 @@ func Serve(ln *net.TCPListener, h http.Handler) *Server {
 		IdleTimeout:       idleTimeout,
 		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
 	}
-	go func() { s.failed <- s.http.Serve(ln) }()
+	conns := net.Listener(ln)
+	if config != nil {
+		conns = tls.NewListener(ln, config)
+	}
+	go func() { s.failed <- s.http.Serve(conns) }()
 	return s
 }
 
