@@ -14,7 +14,7 @@ import (
 // or, if always, for every client. A call by an alias reaches the tool under its
 // own name. Arguments pass as they are.
 func Middleware(next mcp.Handler, always bool) mcp.Handler {
-	return &middleware{next, always, toollist.NewMemo(newCatalog)}
+	return &middleware{next, always, toollist.NewMemo(next, newCatalog)}
 }
 
 type middleware struct {
@@ -27,7 +27,7 @@ func (m *middleware) Handle(ctx context.Context, req *mcp.Request) (mcp.Object, 
 	switch {
 	case !m.always && !host.IsCopilotStudio(&req.Client):
 	case req.Method == mcp.MethodListTools:
-		result, c, err := m.list(ctx, req)
+		c, result, err := m.catalogs.Get(ctx, req)
 		if err != nil {
 			return nil, err
 		}
@@ -36,7 +36,7 @@ func (m *middleware) Handle(ctx context.Context, req *mcp.Request) (mcp.Object, 
 		}
 		return result.With("tools", c.tools), nil
 	case req.Method == mcp.MethodCallTool && aliasEnding.MatchString(req.Target()):
-		_, c, err := m.list(ctx, req)
+		c, _, err := m.catalogs.Get(ctx, req)
 		if err != nil {
 			return nil, err
 		}
@@ -48,26 +48,13 @@ func (m *middleware) Handle(ctx context.Context, req *mcp.Request) (mcp.Object, 
 	return m.next.Handle(ctx, req)
 }
 
-func (m *middleware) list(ctx context.Context, req *mcp.Request) (mcp.Object, *catalog, error) {
-	result, err := toollist.Fetch(ctx, m.next, req)
-	if err != nil {
-		return nil, nil, err
-	}
-	c, err := m.catalogs.Get(result.Get("tools"))
-	return result, c, err
-}
-
 // A catalog is a list of tools, repaired.
 type catalog struct {
 	tools json.RawMessage
 	names map[string]string // by alias
 }
 
-func newCatalog(list json.RawMessage) (*catalog, error) {
-	tools, err := toollist.Parse(list)
-	if err != nil {
-		return nil, err
-	}
+func newCatalog(tools []mcp.Object) *catalog {
 	taken := make(map[string]bool, len(tools))
 	for _, tool := range tools {
 		taken[tool.Text("name")] = true
@@ -82,5 +69,5 @@ func newCatalog(list json.RawMessage) (*catalog, error) {
 		tool, _ = repairSchemas(tool)
 		repaired[i] = tool.JSON()
 	}
-	return &catalog{jsonx.Array(repaired), names}, nil
+	return &catalog{jsonx.Array(repaired), names}
 }

@@ -9,18 +9,17 @@ import (
 // A gram is a run of letters within a stem, whose start and end count as letters.
 type gram [3]rune
 
-var (
+const (
 	// minLikeness is the share of their grams that two stems must have in common.
 	minLikeness = 0.5
-	// likeWorth is what the nearest spelling is worth beside the word itself.
-	likeWorth = 0.8
-	// partLikeness is that of a stem to a compound that holds it.
+	// partLikeness is that of a compound to a stem in it of minPart letters or more.
 	partLikeness = 0.7
 	minPart      = 4
+	// likeWorth is what the nearest spelling is worth beside the stem itself.
+	likeWorth = 0.6
+	// maxAlike bounds the stems that a word matches besides its own.
+	maxAlike = 16
 )
-
-// maxAlike bounds the terms that a word matches besides its own.
-const maxAlike = 16
 
 // gramsOf returns the different grams of stem. A number has none, since 2023 is
 // nothing like 2024.
@@ -37,7 +36,7 @@ func gramsOf(stem string) (grams []gram) {
 	return grams
 }
 
-// alike returns the other terms that are spelled much like stem, nearest first.
+// alike returns the other stems that are spelled much like stem, nearest first.
 func (x *Index) alike(stem string) (found []weight) {
 	grams := gramsOf(stem)
 	var sharing []int32 // a term appears once for each gram that it shares
@@ -50,7 +49,7 @@ func (x *Index) alike(stem string) (found []weight) {
 	}
 	for _, id := range sharing {
 		n, t := int(shared[id]), &x.terms[id]
-		if shared[id] = 0; n < 2 || t.filler || t.stem == stem {
+		if shared[id] = 0; n < 2 || !t.topical || t.stem == stem {
 			continue
 		}
 		likeness := 2 * float64(n) / float64(len(grams)+t.grams)

@@ -1,11 +1,14 @@
 // Package rank orders documents by the words that they share with a query.
 //
-// The score is BM25F over stems. A word also matches, for less, the words that
-// are spelled much like it, which covers compounds, slips and the endings of
-// languages other than English.
+// A score is the sum of BM25 over each field. A word matches by its stem, for a
+// little more if the whole word agrees, and for less if it is only spelled much
+// like another, which covers compounds, slips and the endings of languages other
+// than English.
 package rank
 
 import (
+	"cmp"
+	"iter"
 	"math"
 	"slices"
 )
@@ -13,46 +16,51 @@ import (
 // A Field is a part that every document has, such as its title.
 type Field struct {
 	Name string
-	// Weight is how many words of weight 1 a word of this field is worth.
+	// Weight is the factor on this field's part of a score. It must be positive.
 	Weight float64
 }
 
 // A Document holds the text of each [Field], in their order.
 type Document []string
 
-// The parameters of BM25.
-var (
+// The parameters of BM25, at their usual values.
+const (
 	saturation = 1.2  // k1: how slowly the repeats of a word stop counting
 	lengthBias = 0.75 // b: how much less a word counts in a long field
 )
+
+// spillover is how far a word's being common in one field makes it so in the
+// others. Without it, every word would be rare in a field that few documents fill.
+const spillover = 0.5
 
 // An Index ranks a fixed set of documents, which it knows by their positions.
 // It is safe for concurrent use.
 type Index struct {
 	fields []Field
-	docs   []document
-	terms  []term
-	byStem map[string]int32
-	// byGram lists the terms that have each run of letters.
+	// typical is the mean number of terms in each field, where it is filled.
+	typical []float64
+	docs    []document
+	terms   []term
+	// A word counts as two terms: its stem, and the whole of it, folded.
+	byStem, byWhole map[string]int32
+	// byGram lists the stems that have each run of letters.
 	byGram map[gram][]int32
 }
 
 type document struct {
 	text Document
-	// worth is what one word adds, in each field.
-	worth []float32
-	// weights are the terms that it has, in their order.
+	// weights are its terms, in their order.
 	weights []weight
-	length  float64 // of weights, as a vector
+	length  float64 // as a vector of its topical terms
 }
 
-// A term is the words that have one stem.
 type term struct {
-	stem    string
-	filler  bool
+	stem string
+	// topical says that this is a stem, and not that of a filler.
+	topical bool
 	grams   int
-	rarity  float32
-	weights []weight // the documents that have it
+	rarity  []float32 // in each field
+	weights []weight  // the documents that have it
 }
 
 // A weight is what a term is worth in a document. Of is whichever of the two
@@ -62,112 +70,139 @@ type weight struct {
 	value float32
 }
 
-// New indexes docs. It keeps them, so they must not change.
+// New indexes docs, each of which has a text for every field. It keeps them, so
+// they must not change.
 func New(fields []Field, docs []Document) *Index {
-	b := builder{
-		Index:  &Index{fields: fields, docs: make([]document, len(docs)), byStem: map[string]int32{}, byGram: map[gram][]int32{}},
-		byWord: map[string]int32{},
-	}
-	found := make([][][]int32, len(docs))
+	b := builder{byWord: map[string][2]int32{}, Index: &Index{
+		fields: fields, typical: make([]float64, len(fields)), docs: make([]document, len(docs)),
+		byStem: map[string]int32{}, byWhole: map[string]int32{}, byGram: map[gram][]int32{},
+	}}
+	read := make([][][]int32, len(docs)) // by document and field
 	for i, text := range docs {
-		b.docs[i] = document{text: text, worth: make([]float32, len(fields))}
-		for _, field := range text {
-			found[i] = append(found[i], b.read(field))
+		b.docs[i].text = text
+		for f := range fields {
+			read[i] = append(read[i], b.read(text[f]))
 		}
 	}
-	for f := range fields {
-		b.weighField(f, found)
-	}
-	counts := make([]float32, len(b.terms))
+	b.measure(read)
 	for i := range docs {
-		b.count(i, found[i], counts)
+		b.weigh(i, read[i])
 	}
-	b.weighTerms()
 	return b.Index
 }
 
 // Len returns the number of documents.
 func (x *Index) Len() int { return len(x.docs) }
 
+// value returns what a term is worth that appears count times among the size
+// terms of a field.
+func (x *Index) value(id int32, field, count, size int) float32 {
+	n, length := float64(count), 1-lengthBias+lengthBias*float64(size)/x.typical[field]
+	return x.terms[id].rarity[field] * float32(x.fields[field].Weight*n*(saturation+1)/(n+saturation*length))
+}
+
+// rarity is the inverse document frequency of what n documents have.
+func (x *Index) rarity(n float64) float32 {
+	return float32(math.Log(1 + (float64(len(x.docs))-n+0.5)/(n+0.5)))
+}
+
 type builder struct {
 	*Index
 	stemmer
-	byWord map[string]int32 // as written, since stemming is slow
+	byWord map[string][2]int32 // as written, since stemming is slow
 }
 
-// read returns the terms of text.
+// read returns the terms of text, sorted.
 func (b *builder) read(text string) (ids []int32) {
 	for word := range words(text) {
-		id, ok := b.byWord[word]
+		pair, ok := b.byWord[word]
 		if !ok {
-			id = b.intern(word)
-			b.byWord[word] = id
+			pair = b.intern(word)
+			b.byWord[word] = pair
 		}
-		ids = append(ids, id)
+		ids = append(ids, pair[:]...)
 	}
+	slices.Sort(ids)
 	return ids
 }
 
-func (b *builder) intern(word string) int32 {
-	folded, stem := b.stem(word)
-	id, ok := b.byStem[stem]
-	if !ok {
-		id = int32(len(b.terms))
-		grams := gramsOf(stem)
-		b.byStem[stem], b.terms = id, append(b.terms, term{stem: stem, filler: fillers[folded], grams: len(grams)})
+func (b *builder) intern(word string) [2]int32 {
+	whole, stem := b.stem(word)
+	if _, ok := b.byWhole[whole]; !ok {
+		b.byWhole[whole], b.terms = int32(len(b.terms)), append(b.terms, term{})
+	}
+	if _, ok := b.byStem[stem]; !ok {
+		id, grams := int32(len(b.terms)), gramsOf(stem)
+		b.byStem[stem], b.terms = id, append(b.terms, term{stem: stem, grams: len(grams)})
 		for _, g := range grams {
 			b.byGram[g] = append(b.byGram[g], id)
 		}
 	}
-	return id
+	t := &b.terms[b.byStem[stem]]
+	t.topical = t.topical || !fillers[whole]
+	return [2]int32{b.byStem[stem], b.byWhole[whole]}
 }
 
-// weighField sets what a word of field f is worth in each document.
-func (b *builder) weighField(f int, found [][][]int32) {
-	var total, filled float64
-	for _, doc := range found {
-		if f < len(doc) && len(doc[f]) > 0 {
-			total, filled = total+float64(len(doc[f])), filled+1
+// measure finds the typical size of each field, and how rare each term is in it.
+func (b *builder) measure(read [][][]int32) {
+	holders := make([][]float64, len(b.fields))
+	for f := range b.fields {
+		holders[f] = make([]float64, len(b.terms))
+		var size, filled int
+		for _, doc := range read {
+			size, filled = size+len(doc[f]), filled+min(len(doc[f]), 1)
+			for id := range counts(doc[f]) {
+				holders[f][id]++
+			}
 		}
+		b.typical[f] = float64(size) / float64(max(filled, 1))
 	}
-	for i, doc := range found {
-		if f < len(doc) && len(doc[f]) > 0 {
-			relative := float64(len(doc[f])) * filled / total
-			b.docs[i].worth[f] = float32(b.fields[f].Weight / (1 - lengthBias + lengthBias*relative))
-		}
-	}
-}
-
-// count weighs the terms of one document, but for their rarity. It leaves counts zero.
-func (b *builder) count(i int, fields [][]int32, counts []float32) {
-	doc := &b.docs[i]
-	for f, ids := range fields {
-		for _, id := range ids {
-			counts[id] += doc.worth[f]
-		}
-	}
-	ids := slices.Concat(fields...)
-	slices.Sort(ids)
-	for _, id := range slices.Compact(ids) {
-		value := counts[id] * float32(saturation+1) / (counts[id] + float32(saturation))
-		counts[id] = 0
-		doc.weights = append(doc.weights, weight{id, value})
-		b.terms[id].weights = append(b.terms[id].weights, weight{int32(i), value})
-	}
-}
-
-func (b *builder) weighTerms() {
 	for id := range b.terms {
-		t := &b.terms[id]
-		n := float64(len(t.weights))
-		t.rarity = float32(math.Log(1 + (float64(len(b.docs))-n+0.5)/(n+0.5)))
-	}
-	for i := range b.docs {
-		doc := &b.docs[i]
-		for _, w := range doc.weights {
-			value := b.terms[w.of].coordinate(w)
-			doc.length += value * value
+		b.terms[id].rarity = make([]float32, len(b.fields))
+		for f, field := range b.fields {
+			n := holders[f][id]
+			for other := range b.fields {
+				n = max(n, holders[other][id]*spillover*min(1, b.fields[other].Weight/field.Weight))
+			}
+			b.terms[id].rarity[f] = b.rarity(n)
 		}
-		doc.length = math.Sqrt(doc.length)
+	}
+}
+
+func (b *builder) weigh(i int, fields [][]int32) {
+	var parts []weight
+	for f, ids := range fields {
+		for id, count := range counts(ids) {
+			parts = append(parts, weight{id, b.value(id, f, count, len(ids))})
+		}
+	}
+	slices.SortFunc(parts, func(a, b weight) int { return cmp.Compare(a.of, b.of) })
+	doc := &b.docs[i]
+	for _, p := range parts {
+		if n := len(doc.weights); n > 0 && doc.weights[n-1].of == p.of {
+			doc.weights[n-1].value += p.value
+		} else {
+			doc.weights = append(doc.weights, p)
+		}
+	}
+	for _, w := range doc.weights {
+		t := &b.terms[w.of]
+		if t.weights = append(t.weights, weight{int32(i), w.value}); t.topical {
+			doc.length = math.Hypot(doc.length, float64(w.value))
+		}
+	}
+}
+
+// counts yields each of the sorted ids with the number of times that it appears.
+func counts(ids []int32) iter.Seq2[int32, int] {
+	return func(yield func(int32, int) bool) {
+		for start, end := 0, 0; start < len(ids); start = end {
+			for end < len(ids) && ids[end] == ids[start] {
+				end++
+			}
+			if !yield(ids[start], end-start) {
+				return
+			}
+		}
 	}
 }

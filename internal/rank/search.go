@@ -5,11 +5,14 @@ import (
 	"slices"
 )
 
-// maxQuery is how many different words of a query count.
-const maxQuery = 64
+// maxQuery is how many words of a query count.
+const maxQuery = 200
 
-// fillerWorth lets a word like "my" settle a tie, and no more.
-var fillerWorth = 0.1
+// What a match is worth beside that of a stem.
+const (
+	wholeWorth  = 0.2 // on top of it, if the whole word agrees
+	fillerWorth = 0.1 // enough for a word like "my" to settle a tie
+)
 
 // A Hit is a document that matches a query.
 type Hit struct {
@@ -26,40 +29,40 @@ type clause struct {
 
 func (x *Index) parse(query string) (clauses []clause) {
 	var s stemmer
-	seen := map[string]bool{}
+	stems, wholes, n := map[string]bool{}, map[string]bool{}, 0
 	for word := range words(query) {
-		folded, stem := s.stem(word)
-		if seen[stem] {
-			continue
-		}
-		if seen[stem] = true; len(seen) > maxQuery {
+		if n++; n > maxQuery {
 			break
 		}
-		clauses = append(clauses, clause{word, x.matches(folded, stem)})
+		whole, stem := s.stem(word)
+		if id, ok := x.byWhole[whole]; ok && !wholes[whole] && !fillers[whole] {
+			clauses = append(clauses, clause{word, []weight{{id, wholeWorth}}})
+		}
+		if !stems[stem] {
+			clauses = append(clauses, clause{word, x.matches(stem, fillers[whole])})
+		}
+		stems[stem], wholes[whole] = true, true
 	}
 	return clauses
 }
 
-func (x *Index) matches(folded, stem string) (found []weight) {
+func (x *Index) matches(stem string, filler bool) []weight {
 	id, known := x.byStem[stem]
-	if fillers[folded] {
-		if known {
-			found = append(found, weight{id, float32(fillerWorth) * x.terms[id].rarity})
-		}
-		return found
+	switch {
+	case filler && known:
+		return []weight{{id, fillerWorth}}
+	case filler:
+		return nil
+	case !known:
+		return x.alike(stem)
 	}
-	if known {
-		found = append(found, weight{id, x.terms[id].rarity})
-	}
-	for _, like := range x.alike(stem) {
+	found := x.alike(stem)
+	rarity := func(id int32) float32 { return x.rarity(float64(len(x.terms[id].weights))) }
+	for i, like := range found {
 		// A rare relative of a common word must not outscore the word itself.
-		rarity := x.terms[like.of].rarity
-		if known {
-			rarity = min(rarity, x.terms[id].rarity)
-		}
-		found = append(found, weight{like.of, like.value * rarity})
+		found[i].value *= min(1, rarity(id)/rarity(like.of))
 	}
-	return found
+	return append(found, weight{id, 1})
 }
 
 // Search returns up to limit documents that match query, best first. Equal
@@ -88,15 +91,15 @@ func (x *Index) Search(query string, limit int) []Hit {
 
 // best returns up to limit of n documents by score, leaving out those with none.
 func best(n, limit int, score func(doc int) float64) (hits []Hit) {
+	if limit <= 0 {
+		return nil
+	}
 	floor := 0.0
 	trim := func() {
 		slices.SortFunc(hits, func(a, b Hit) int { return cmp.Or(cmp.Compare(b.Score, a.Score), a.Doc-b.Doc) })
 		if len(hits) >= limit {
 			hits, floor = hits[:limit], hits[limit-1].Score
 		}
-	}
-	if limit <= 0 {
-		return nil
 	}
 	for doc := range n {
 		if s := score(doc); s > floor {
@@ -107,67 +110,4 @@ func best(n, limit int, score func(doc int) float64) (hits []Hit) {
 	}
 	trim()
 	return hits
-}
-
-// A Match is a part of a score: what one word of the query earned in one field.
-type Match struct {
-	// Query is the query's word and Word the document's, each as written.
-	Query string  `json:"query"`
-	Word  string  `json:"word"`
-	Field string  `json:"field"`
-	Score float64 `json:"score"`
-}
-
-// Explain returns the parts of a document's score for query, largest first.
-func (x *Index) Explain(query string, doc int) (matches []Match) {
-	d := &x.docs[doc]
-	uses := x.uses(d)
-	for _, c := range x.parse(query) {
-		var top weight
-		for _, m := range c.matches {
-			if i, ok := d.find(m.of); ok && m.value*d.weights[i].value > top.value {
-				top = weight{m.of, m.value * d.weights[i].value}
-			}
-		}
-		if top.value == 0 {
-			continue
-		}
-		var total float32
-		for _, u := range uses[top.of] {
-			total += u.worth
-		}
-		for _, u := range uses[top.of] {
-			matches = append(matches, Match{c.word, u.word, x.fields[u.field].Name, float64(top.value * u.worth / total)})
-		}
-	}
-	slices.SortStableFunc(matches, func(a, b Match) int { return cmp.Compare(b.Score, a.Score) })
-	return matches
-}
-
-func (d *document) find(id int32) (int, bool) {
-	return slices.BinarySearchFunc(d.weights, id, func(w weight, id int32) int { return cmp.Compare(w.of, id) })
-}
-
-// A use is the appearances of a term in one field.
-type use struct {
-	word  string // the first, as written
-	field int
-	worth float32
-}
-
-// uses reads d again, and returns where each of its terms appears.
-func (x *Index) uses(d *document) map[int32][]use {
-	var s stemmer
-	uses := map[int32][]use{}
-	for f, text := range d.text {
-		for word := range words(text) {
-			_, stem := s.stem(word)
-			id := x.byStem[stem]
-			if n := len(uses[id]); n == 0 || uses[id][n-1].field != f {
-				uses[id] = append(uses[id], use{word: word, field: f})
-			}
-			uses[id][len(uses[id])-1].worth += d.worth[f]
-		}
-	}
-	return uses
 }

@@ -3,30 +3,23 @@ package rank
 import (
 	"cmp"
 	"slices"
+	"strings"
+	"unicode"
 )
 
-// coordinate is a document's extent along t, where documents are vectors.
-func (t *term) coordinate(w weight) float64 {
-	if t.filler {
-		return 0
-	}
-	return float64(t.rarity * w.value)
-}
-
 // Similarity returns how alike two documents are, from 0 to 1, and the words
-// that they share, most telling first.
+// that they share, most telling first, as a spells them.
 func (x *Index) Similarity(a, b int) (similarity float64, shared []string) {
 	da, db := &x.docs[a], &x.docs[b]
 	var products []weight
 	for _, w := range da.weights {
-		if i, ok := db.find(w.of); ok && !x.terms[w.of].filler {
-			product := x.terms[w.of].coordinate(w) * x.terms[w.of].coordinate(db.weights[i])
-			similarity += product / (da.length * db.length)
-			products = append(products, weight{w.of, float32(product)})
+		if product := w.value * db.value(w.of); product > 0 && x.terms[w.of].topical {
+			similarity += float64(product) / (da.length * db.length)
+			products = append(products, weight{w.of, product})
 		}
 	}
 	slices.SortStableFunc(products, func(a, b weight) int { return cmp.Compare(b.value, a.value) })
-	uses := x.uses(da)
+	uses, _ := x.uses(da)
 	for _, p := range products {
 		shared = append(shared, uses[p.of][0].word)
 	}
@@ -38,10 +31,9 @@ func (x *Index) Similarity(a, b int) (similarity float64, shared []string) {
 func (x *Index) Similar(doc, limit int) []Hit {
 	d, products := &x.docs[doc], make([]float32, len(x.docs))
 	for _, own := range d.weights {
-		t := &x.terms[own.of]
-		if factor := float32(t.coordinate(own)) * t.rarity; factor > 0 {
+		if t := &x.terms[own.of]; t.topical {
 			for _, w := range t.weights {
-				products[w.of] += factor * w.value
+				products[w.of] += own.value * w.value
 			}
 		}
 	}
@@ -87,8 +79,11 @@ func (x *Index) holders(field int, except string) (holders [][]int, spelling []s
 	for doc, d := range x.docs {
 		for word := range words(d.text[field]) {
 			folded, stem := s.stem(word)
+			if len(folded) < 2 || fillers[folded] || skipped[folded] || !strings.ContainsFunc(folded, unicode.IsLetter) {
+				continue
+			}
 			id := x.byStem[stem]
-			if n := len(holders[id]); len(folded) > 1 && !fillers[folded] && !skipped[folded] && (n == 0 || holders[id][n-1] != doc) {
+			if n := len(holders[id]); n == 0 || holders[id][n-1] != doc {
 				holders[id], spelling[id] = append(holders[id], doc), cmp.Or(spelling[id], word)
 			}
 		}

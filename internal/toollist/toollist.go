@@ -4,63 +4,80 @@
 package toollist
 
 import (
+	"bytes"
 	"context"
-	"encoding/json"
-	"fmt"
+	"slices"
+	"sync"
 
-	"github.com/kedge-mcp/kedge/internal/jsonx"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
+// What a Memo keeps at most, apart from the list last used.
 const (
-	maxPages = 10_000
-	maxSize  = 64 << 20 // bytes, of all pages
+	maxLists = 256
+	maxKept  = 32 << 20 // bytes of lists
 )
 
-// Fetch returns the tools/list result that next gives the sender of req, with
-// every page joined into one.
-func Fetch(ctx context.Context, next mcp.Handler, req *mcp.Request) (mcp.Object, error) {
-	list := *req
-	if list.Method, list.Params = mcp.MethodListTools, nil; req.Method != list.Method {
-		list.Meta, list.Header, list.OnNotify = req.Meta.Without(mcp.MetaProgressToken), nil, nil
-	}
-	var tools []json.RawMessage
-	seen, size := map[string]bool{}, 0
-	for len(seen) < maxPages && size <= maxSize {
-		page, err := next.Handle(ctx, new(list))
-		cursor := page.Get("nextCursor")
-		if err != nil || cursor == nil && list.Params == nil {
-			return page, err
-		}
-		more, err := jsonx.Elements(page.Get("tools"))
-		if err != nil {
-			return nil, fmt.Errorf("the server's tools are not valid: %w", err)
-		}
-		tools, size = append(tools, more...), size+len(page.Get("tools"))
-		if cursor == nil || seen[string(cursor)] {
-			// One page's cache hints do not speak for the others.
-			return page.Without("nextCursor", "ttlMs", "cacheScope").With("tools", jsonx.Array(tools)), nil
-		}
-		seen[string(cursor)] = true
-		list.Params = mcp.Object{{Name: "cursor", Value: cursor}}
-	}
-	return nil, fmt.Errorf("the list of tools has more than %d pages or %d MiB", maxPages, maxSize>>20)
+// A Memo derives a value from a Handler's tools, once for each different list.
+// It is safe for concurrent use.
+type Memo[V any] struct {
+	next   mcp.Handler
+	derive func(tools []mcp.Object) V
+
+	mu     sync.Mutex
+	recent []entry[V] // the last used first
 }
 
-// Parse takes a list apart. It leaves out an entry with no name, or with the
-// name of an earlier one, since no call can reach it.
-func Parse(list json.RawMessage) ([]mcp.Object, error) {
-	elements, err := jsonx.Elements(list)
-	if err != nil && list != nil {
-		return nil, fmt.Errorf("the server's tools are not valid: %w", err)
+type entry[V any] struct {
+	list  []byte
+	value func() (V, error)
+}
+
+// NewMemo returns a Memo of next's tools. Derive gets none that a call could not
+// reach, for having no name or that of an earlier one.
+func NewMemo[V any](next mcp.Handler, derive func(tools []mcp.Object) V) *Memo[V] {
+	return &Memo[V]{next: next, derive: derive}
+}
+
+// Get returns the value for the tools that the sender of req sees, and the
+// tools/list result that they came in, with its pages joined.
+func (m *Memo[V]) Get(ctx context.Context, req *mcp.Request) (value V, result mcp.Object, err error) {
+	if result, err = fetch(ctx, m.next, req); err == nil {
+		value, err = m.find(result.Get("tools"))()
 	}
-	var tools []mcp.Object
-	taken := map[string]bool{"": true}
-	for _, raw := range elements {
-		tool, _ := mcp.ParseObject(raw)
-		if name := tool.Text("name"); !taken[name] {
-			taken[name], tools = true, append(tools, tool)
+	return value, result, err
+}
+
+func (m *Memo[V]) find(list []byte) func() (V, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	// Comparing costs nothing if the lengths differ, or if the Handler has kept its list.
+	e := entry[V]{list: list}
+	if i := slices.IndexFunc(m.recent, func(old entry[V]) bool { return bytes.Equal(old.list, e.list) }); i >= 0 {
+		e.value = m.recent[i].value
+		m.recent = slices.Delete(m.recent, i, i+1)
+	} else {
+		e.value = sync.OnceValues(func() (V, error) { return m.build(list) })
+		m.trim()
+	}
+	m.recent = slices.Insert(m.recent, 0, e)
+	return e.value
+}
+
+func (m *Memo[V]) build(list []byte) (none V, _ error) {
+	tools, err := parse(list)
+	if err != nil {
+		return none, err
+	}
+	return m.derive(tools), nil
+}
+
+func (m *Memo[V]) trim() {
+	size := 0
+	for i, e := range m.recent {
+		if size += len(e.list); size > maxKept || i == maxLists {
+			m.recent = slices.Delete(m.recent, i, len(m.recent))
+			return
 		}
 	}
-	return tools, nil
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/kedge-mcp/kedge/internal/jsonx"
 	"github.com/kedge-mcp/kedge/internal/rank"
-	"github.com/kedge-mcp/kedge/internal/toollist"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -35,11 +34,7 @@ type catalog struct {
 	listed, listedAsText json.RawMessage
 }
 
-func newCatalog(list json.RawMessage, pinned []string) (*catalog, error) {
-	tools, err := toollist.Parse(list)
-	if err != nil {
-		return nil, err
-	}
+func newCatalog(tools []mcp.Object, pinned []string) *catalog {
 	c := &catalog{tools: tools, byName: make(map[string]mcp.Object, len(tools)), index: NewIndex(tools)}
 	var kept []json.RawMessage
 	for _, tool := range tools {
@@ -51,7 +46,7 @@ func newCatalog(list json.RawMessage, pinned []string) (*catalog, error) {
 	c.subject = subject(c.index)
 	c.listed = jsonx.Array(append(ownTools(c.subject, callInput.JSON()), kept...))
 	c.listedAsText = jsonx.Array(append(ownTools(c.subject, callInputAsText.JSON()), kept...))
-	return c, nil
+	return c
 }
 
 func subject(index *rank.Index) string {

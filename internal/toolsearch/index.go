@@ -15,11 +15,12 @@ const MetaExamples = "kedge/examples"
 // maxField is how many bytes of each field are searched.
 const maxField = 16 << 10
 
+// A name is short and its words rare, so they count for much even at this weight.
 var fields = []rank.Field{
-	{Name: "name", Weight: 2},
+	{Name: "name", Weight: 0.7},
 	{Name: "description", Weight: 1},
-	{Name: "parameters", Weight: 0.5},
-	{Name: "examples", Weight: 1},
+	{Name: "parameters", Weight: 0.1},
+	{Name: "examples", Weight: 0.7},
 }
 
 // NewIndex returns the index by which find_tools ranks tools, which are entries

@@ -4,7 +4,6 @@ package toolsearch
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
 	"github.com/kedge-mcp/kedge/internal/host"
@@ -23,7 +22,7 @@ type Options struct {
 // of next's. It searches the list that next gives the same caller at that moment,
 // and runs tools through next, so next's rules on who may do what still hold.
 func Middleware(next mcp.Handler, opts Options) mcp.Handler {
-	return &middleware{next, toollist.NewMemo(func(list json.RawMessage) (*catalog, error) { return newCatalog(list, opts.Pinned) })}
+	return &middleware{next, toollist.NewMemo(next, func(tools []mcp.Object) *catalog { return newCatalog(tools, opts.Pinned) })}
 }
 
 type middleware struct {
@@ -43,15 +42,8 @@ func (m *middleware) Handle(ctx context.Context, req *mcp.Request) (mcp.Object, 
 	return m.call(ctx, req)
 }
 
-func (m *middleware) catalog(ctx context.Context, req *mcp.Request) (c *catalog, result mcp.Object, err error) {
-	if result, err = toollist.Fetch(ctx, m.next, req); err == nil {
-		c, err = m.catalogs.Get(result.Get("tools"))
-	}
-	return c, result, err
-}
-
 func (m *middleware) list(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
-	c, result, err := m.catalog(ctx, req)
+	c, result, err := m.catalogs.Get(ctx, req)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +62,7 @@ func (m *middleware) find(ctx context.Context, req *mcp.Request) (mcp.Object, er
 	if err != nil {
 		return refuse("The arguments do not fit %s: %v", Find, err)
 	}
-	c, _, err := m.catalog(ctx, req)
+	c, _, err := m.catalogs.Get(ctx, req)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +86,7 @@ func (m *middleware) call(ctx context.Context, req *mcp.Request) (mcp.Object, er
 	if err != nil {
 		return nil, err
 	}
-	c, _, err := m.catalog(ctx, req)
+	c, _, err := m.catalogs.Get(ctx, req)
 	if err != nil {
 		return nil, err
 	}
