@@ -78,6 +78,7 @@ func (o *office) as(w web, subject, scope string) web {
 // legacy opens an HTTP+SSE stream, and returns it with a way to post to it.
 func legacy(w web) (*reply, func(from web, body string) *reply) {
 	stream := w.get().is(w.t, 200, "event: endpoint")
+	w.t.Cleanup(func() { <-stream.ended }) // it tells the other replica, which must still be there
 	_, query, _ := strings.Cut(strings.TrimSpace(stream.text()), "data: ")
 	post := func(from web, body string) *reply { return from.do(http.MethodPost, query, strings.NewReader(body)) }
 	post(w, initialize("2024-11-05", "{}")).is(w.t, 202)
