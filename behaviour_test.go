@@ -1,10 +1,13 @@
 package kedge_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"iter"
+	"net/http"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -51,7 +54,15 @@ func TestTools(t *testing.T) {
 		kedge.AddTool(s.Server, mcp.Tool{Name: "relay"}, func(context.Context, none) (string, error) {
 			return "", fmt.Errorf("upstream: %w", mcp.MethodNotFound("x"))
 		})
+		kedge.AddTool(s.Server, mcp.Tool{Name: "either"}, func(_ context.Context, in words) (any, error) {
+			if in.Text == "" {
+				return &mcp.ToolResult{IsError: true}, nil
+			}
+			return in, nil
+		})
 		c, ctx := w.Connect(t, s, nil), t.Context()
+		equal(t, ok(c.CallTool(ctx, "either", words{})).IsError, true)
+		equal(t, ok(client.Call[words](ctx, c, "either", words{"a"})).Text, "a")
 		const exact, odd = 9007199254740995, "line\n\"quoted\" \\ 世界 \x00 \u2028"
 		equal(t, ok(client.Call[string](ctx, c, "echo", words{odd})), odd)
 		equal(t, ok(client.Call[string](ctx, c, "order", orderID{exact})), `{"id":9007199254740995,"lines":[]}`)
@@ -249,5 +260,27 @@ func TestCapabilitiesFollowWhatIsRegistered(t *testing.T) {
 		equal(t, string(ok(mcp.NewObject(c.Discovery().Capabilities)).JSON()), `{"tools":{"listChanged":true},"logging":{}}`)
 		_, err := s.Handle(t.Context(), &mcp.Request{Method: mcp.MethodListPrompts})
 		equal(t, code(err), mcp.CodeMethodNotFound)
+	})
+}
+
+func TestCancellationThatOvertakesItsRequest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newShop(nil)
+		h := kedge.NewHTTPHandler(s, nil)
+		slowCalls := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			body := ok(io.ReadAll(r.Body))
+			if r.Body = io.NopCloser(bytes.NewReader(body)); bytes.Contains(body, []byte("tools/call")) {
+				time.Sleep(100 * time.Millisecond)
+			}
+			h.ServeHTTP(w, r)
+		})
+		c := ok(client.Dial(t.Context(), kedgetest.URL, &client.Options{Revision: handshake, HTTPClient: kedgetest.HTTPClient(t, slowCalls)}))
+		defer c.Close()
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
+		defer cancel()
+		_, err := c.CallTool(ctx, "wait", delay{60})
+		equal(t, errors.Is(err, context.DeadlineExceeded), true)
+		pass(time.Second)
+		equal(t, s.cancelled.Load(), 1)
 	})
 }

@@ -45,6 +45,7 @@ func TestBadEnvelopes(t *testing.T) {
 		{request(1, "tools/call", `{"name":"echo","_meta":{"progressToken":{}}}`), `progressToken must be`},
 		{`{"id":1,"method":"ping"}`, `"id":1,"error":{"code":-32600`},
 		{`{"jsonrpc":"2.0","id":{},"method":"ping"}`, `"code":-32600`},
+		{`{"jsonrpc":"2.0","id":null,"method":"ping"}`, `not null`},
 		{`{"jsonrpc":"2.0","id":1,"method":7}`, `"code":-32600`},
 		{`{"jsonrpc":"2.0","id":1,"METHOD":"ping"}`, `"code":-32600`},
 		{`7`, `"code":-32600`},

@@ -149,7 +149,7 @@ func TestShutdown(t *testing.T) {
 		w.handler.Drain()
 		equal(t, w.handler.Ready() != nil, true)
 		equal(t, changes.open() || listen.open(), false)
-		listen.is(t, 200, `"id":1,"result"`)
+		listen.is(t, 200, `"id":1,"result"`, "serverInfo", "subscriptionId")
 		w.get().is(t, 503)
 		w.send("tools/call", callEcho).is(t, 200, "hello")
 

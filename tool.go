@@ -1,6 +1,7 @@
 package kedge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -115,43 +116,58 @@ func textContent[S ~string | ~[]byte](text S) mcp.Member {
 func toolEncoder[Out any](t *mcp.Tool) (func(Out) (mcp.Object, error), error) {
 	var output *schema.Schema
 	var err error
-	if t.OutputSchema != nil {
-		if output, err = schema.Compile(t.OutputSchema); err != nil {
-			return nil, err
-		}
-	}
-	if encode, ok := as[Out, mcp.Object](
-		func(r mcp.Object) (mcp.Object, error) { return r, nil },
-		func(r *mcp.ToolResult) (mcp.Object, error) { return encodeToolResult(r, output) },
-		func(r mcp.ToolResult) (mcp.Object, error) { return encodeToolResult(&r, output) },
-	); ok {
-		return encode, nil
-	}
-	if encode, ok := as[Out, mcp.Object](
-		func(text string) (mcp.Object, error) { return mcp.Object{textContent(text)}, nil },
-		func(c mcp.Content) (mcp.Object, error) {
-			return mcp.NewObject(mcp.ToolResult{Content: []mcp.Content{c}})
-		},
-		func(c []mcp.Content) (mcp.Object, error) { return mcp.NewObject(mcp.ToolResult{Content: c}) },
-	); ok {
-		if output != nil {
+	switch any(*new(Out)).(type) {
+	case string, mcp.Content, *mcp.Content, []mcp.Content:
+		if t.OutputSchema != nil {
 			return nil, errors.New("it has an output schema, so it must return structured content")
 		}
-		return encode, nil
-	}
-	if output == nil {
-		if output, err = schema.ForOutput(reflect.TypeFor[Out]()); err != nil {
-			return nil, err
+	case mcp.Object, mcp.ToolResult, *mcp.ToolResult, nil: // with an interface type, each value decides
+	default:
+		if t.OutputSchema == nil {
+			output, err = schema.ForOutput(reflect.TypeFor[Out]())
 		}
 	}
-	t.OutputSchema = output.JSON()
-	return func(out Out) (mcp.Object, error) {
-		structured, err := output.Encode(out)
-		if err != nil {
-			return badOutput(err), nil
+	if t.OutputSchema != nil {
+		output, err = schema.Compile(t.OutputSchema)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if output != nil {
+		t.OutputSchema = output.JSON()
+	}
+	return func(out Out) (mcp.Object, error) { return toolResult(out, output) }, nil
+}
+
+// toolResult makes a result of what a function returned. Output may be nil.
+func toolResult(out any, output *schema.Schema) (mcp.Object, error) {
+	encode := jsonx.Marshal
+	if output != nil {
+		encode = output.Encode
+	}
+	switch out := out.(type) {
+	case string:
+		if output == nil {
+			return mcp.Object{textContent(out)}, nil
 		}
-		return mcp.Object{textContent(structured), {Name: "structuredContent", Value: structured}}, nil
-	}, nil
+	case mcp.Object:
+		return out, nil
+	case *mcp.ToolResult:
+		return encodeToolResult(out, output)
+	case mcp.ToolResult:
+		return encodeToolResult(&out, output)
+	case []mcp.Content:
+		return encodeToolResult(&mcp.ToolResult{Content: out}, output)
+	case mcp.Content:
+		return toolResult([]mcp.Content{out}, output)
+	case *mcp.Content:
+		return toolResult(*cmp.Or(out, new(mcp.Text(""))), output)
+	}
+	structured, err := encode(out)
+	if err != nil {
+		return badOutput(err), nil
+	}
+	return mcp.Object{textContent(structured), {Name: "structuredContent", Value: structured}}, nil
 }
 
 func encodeToolResult(r *mcp.ToolResult, output *schema.Schema) (mcp.Object, error) {
@@ -175,15 +191,4 @@ func encodeToolResult(r *mcp.ToolResult, output *schema.Schema) (mcp.Object, err
 
 func badOutput(err error) mcp.Object {
 	return toolError("The tool ran, but its result does not fit its output schema: " + err.Error())
-}
-
-// as picks the encoder that takes an Out, if there is one. Each is a
-// func(T) (Result, error) for some T.
-func as[Out, Result any](encoders ...any) (func(Out) (Result, error), bool) {
-	for _, encoder := range encoders {
-		if encode, ok := encoder.(func(Out) (Result, error)); ok {
-			return encode, true
-		}
-	}
-	return nil, false
 }

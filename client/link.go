@@ -113,7 +113,18 @@ func (l *link) cancel(c *call) {
 	}
 	m := &jsonrpc.Message{Method: mcp.NotifyCancelled, Params: mcp.Object{{Name: "requestId", Value: c.message.ID}}}
 	l.sendLater(m)
+	if l.http != nil {
+		// On a connection of its own it may overtake the request, and find
+		// nothing to cancel. Ids are never reused, so saying it twice is safe.
+		time.AfterFunc(cancelAgainAfter, func() {
+			l.mu.Lock()
+			defer l.mu.Unlock()
+			l.sendLater(m)
+		})
+	}
 }
+
+const cancelAgainAfter = 500 * time.Millisecond
 
 // sendLater sends a message that no caller waits for, even while the Client
 // closes. The caller holds l.mu.

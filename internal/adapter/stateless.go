@@ -183,10 +183,11 @@ func (c *Call) listen() (mcp.Object, error) {
 		return nil, err
 	}
 	defer stop(nil)
-	if _, err := c.endpoint.handle(ctx, &c.req); err != nil && ctx.Err() == nil {
+	result, err := c.endpoint.handle(ctx, &c.req)
+	if err != nil && ctx.Err() == nil {
 		return nil, err
 	}
-	return c.tagged(completed(mcp.MethodListen, nil)), nil
+	return c.tagged(completed(mcp.MethodListen, result)), nil
 }
 
 // WhileWanted bounds something that waits for changes: it ends when the replica

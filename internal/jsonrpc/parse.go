@@ -75,6 +75,7 @@ type envelope struct {
 	scan      *jsonx.Scanner
 	versioned bool
 	hasResult bool
+	nullID    bool
 	problem   *mcp.Error
 }
 
@@ -92,7 +93,7 @@ func (e *envelope) read() {
 		case "id":
 			if id := e.scan.Value(); IsID(id) {
 				e.ID = id
-			} else if string(id) != "null" {
+			} else if e.nullID = string(id) == "null"; !e.nullID {
 				e.refuse(mcp.CodeInvalidRequest, "the id must be a string or a number")
 			}
 		case "method":
@@ -168,6 +169,8 @@ func (e *envelope) check() {
 		e.refuse(mcp.CodeInvalidRequest, "a message must have a method, a result or an error")
 	case e.Method != "" && (e.hasResult || e.Error != nil):
 		e.refuse(mcp.CodeInvalidRequest, "a message with a method cannot have a result or an error")
+	case e.nullID && e.Method != "" && !mcp.IsNotification(e.Method):
+		e.refuse(mcp.CodeInvalidRequest, "a request's id must be a string or a number, not null")
 	}
 	if mcp.IsNotification(e.Method) {
 		e.ID = nil // some hosts number their notifications
