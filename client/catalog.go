@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/kedge-mcp/kedge/internal/header"
+	"github.com/kedge-mcp/kedge/internal/mirror"
 	"github.com/kedge-mcp/kedge/internal/schema"
 	"github.com/kedge-mcp/kedge/mcp"
 )
@@ -113,11 +113,5 @@ func (c *catalog) paramHeaders(call mcp.Object) http.Header {
 	if len(c.mirrored) == 0 {
 		return nil
 	}
-	h := http.Header{}
-	for _, param := range c.mirrored[call.Text("name")] {
-		if text, ok := param.Value(call.Get("arguments")); ok {
-			h.Set(header.ParamPrefix+param.Header, header.Encode(text))
-		}
-	}
-	return h
+	return mirror.Headers(c.mirrored[call.Text("name")], call.Get("arguments"))
 }
