@@ -113,6 +113,15 @@ func (s *Schema) Prepare(args []byte, readOnly bool) ([]byte, error) {
 	}
 }
 
+// Repair is [Schema.Prepare] for a relay: arguments that fit are returned as they
+// are, since their defaults are for whoever runs the tool to fill in.
+func (s *Schema) Repair(args []byte, readOnly bool) ([]byte, error) {
+	if found, _ := s.check(args); found == nil {
+		return args, nil
+	}
+	return s.Prepare(args, readOnly)
+}
+
 // check is walk with the general validator's opinion added.
 func (s *Schema) check(args []byte) (found problems, unfinished bool) {
 	found, unfinished = walk(s.plan, args)
