@@ -12,11 +12,11 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 	"sync/atomic"
 
 	"github.com/kedge-mcp/kedge/internal/authmeta"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/mailbox"
 	"github.com/kedge-mcp/kedge/internal/suggest"
 	"github.com/kedge-mcp/kedge/mcp"
 )
@@ -153,20 +153,13 @@ func use[E listable](s *Server, l *list[E], req *mcp.Request, kind Kind, name st
 
 // unknown is the error for a name that find did not find.
 func unknown[E listable](s *Server, l *list[E], req *mcp.Request, kind Kind, name string) error {
-	if name == "" {
-		return mcp.Errorf(mcp.CodeInvalidParams, "%s needs the name of a %s, as a string", req.Method, kind)
-	}
 	var names []string
 	for _, e := range l.view(s).entries {
 		if s.visible(req, e) {
 			names = append(names, e.Name)
 		}
 	}
-	advice := "list them again, as they may have changed"
-	if near := suggest.Nearest(name, names); len(near) > 0 {
-		advice = "did you mean " + strings.Join(near, " or ") + "?"
-	}
-	return mcp.Errorf(mcp.CodeInvalidParams, "there is no %s named %.100q; %s", kind, name, advice)
+	return &mcp.Error{Code: mcp.CodeInvalidParams, Message: suggest.Unknown(req.Method, string(kind), name, names)}
 }
 
 // page answers a request for a list. A size of 0 means all.
@@ -233,6 +226,6 @@ func (s *Server) edit(notification string, change func() bool) {
 	changed := change()
 	s.mu.Unlock()
 	if changed {
-		s.changes.announce(changeEvent{Method: notification}, true)
+		s.changes.announce(mailbox.Change{Method: notification}, true)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/mailbox"
 	"github.com/kedge-mcp/kedge/internal/schema"
 	"github.com/kedge-mcp/kedge/internal/uritemplate"
 	"github.com/kedge-mcp/kedge/mcp"
@@ -112,7 +113,7 @@ func (s *Server) RemoveTemplate(uriTemplate string) {
 // ResourceUpdated tells the clients that subscribe to uri, on every replica,
 // that its contents have changed. It does not wait for them.
 func (s *Server) ResourceUpdated(uri string) {
-	s.changes.announce(changeEvent{mcp.NotifyResourceUpdated, uri}, true)
+	s.changes.announce(mailbox.Change{Method: mcp.NotifyResourceUpdated, URI: uri}, true)
 }
 
 func (s *Server) offerResources() {

@@ -3,6 +3,7 @@ package suggest
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -15,6 +16,19 @@ const (
 	maxName        = 128    // bytes; longer names are never compared
 	maxCandidates  = 10_000 // later ones are never compared
 )
+
+// Unknown words the refusal of a request for a tool, prompt or other kind of
+// thing whose name is not among known.
+func Unknown(method, kind, name string, known []string) string {
+	if name == "" {
+		return fmt.Sprintf("%s needs the name of a %s, as a string", method, kind)
+	}
+	advice := "list them again, as they may have changed"
+	if near := Nearest(name, known); len(near) > 0 {
+		advice = "did you mean " + strings.Join(near, " or ") + "?"
+	}
+	return fmt.Sprintf("there is no %s named %.100q; %s", kind, name, advice)
+}
 
 // Nearest returns up to three candidates that name could be a slip for, best
 // first: those within a few edits of it, then those that contain it or that it
