@@ -39,6 +39,16 @@ type Setting struct {
 	Line   int
 }
 
+// Setting returns the value that the file gives a flag, or "".
+func (f *File) Setting(flag string) string {
+	for _, s := range f.Settings {
+		if s.Flag == flag && len(s.Values) > 0 {
+			return s.Values[0]
+		}
+	}
+	return ""
+}
+
 // Load reads the file at path. No error quotes a value, which may be a secret.
 func Load(path string) (*File, error) {
 	abs, err := filepath.Abs(path)

@@ -6,12 +6,14 @@ import (
 	"maps"
 	"net/url"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/kedge-mcp/kedge/internal/gateway"
 	"github.com/kedge-mcp/kedge/internal/revision"
+	"github.com/kedge-mcp/kedge/internal/upstream"
 )
 
 // A Source is one thing to serve, and how to present it.
@@ -29,14 +31,14 @@ type Source struct {
 // makes a kind of source. To add a kind, add its keys here and a case where the
 // serve command opens backends. A path:"true" value is made absolute.
 type Backend struct {
-	Command     []string          `yaml:"command" for:"command"`
-	Args        []string          `yaml:"args" for:"command"` // moved to Command on loading
-	Env         map[string]string `yaml:"env" for:"command"`
-	Dir         string            `yaml:"dir" for:"command" path:"true"`
-	MaxChildren int               `yaml:"max-children" for:"command,url"`
-	IdleTimeout time.Duration     `yaml:"idle-timeout" for:"command,url"`
-	Isolation   string            `yaml:"isolation" for:"command,url"`
-	Revision    string            `yaml:"revision" for:"command,url"`
+	Command     []string           `yaml:"command" for:"command"`
+	Args        []string           `yaml:"args" for:"command"` // moved to Command on loading
+	Env         map[string]string  `yaml:"env" for:"command"`
+	Dir         string             `yaml:"dir" for:"command" path:"true"`
+	MaxChildren int                `yaml:"max-children" for:"command,url"`
+	IdleTimeout time.Duration      `yaml:"idle-timeout" for:"command,url"`
+	Isolation   upstream.Isolation `yaml:"isolation" for:"command,url"`
+	Revision    string             `yaml:"revision" for:"command,url"`
 
 	URL     string            `yaml:"url" for:"url"`
 	Headers map[string]string `yaml:"headers" for:"url"`
@@ -56,8 +58,33 @@ type OAuth struct {
 	TokenFile    string   `yaml:"token-file" path:"true"`
 }
 
-// Isolations are the values of [Backend.Isolation], besides "" for the default.
-var Isolations = []string{"user", "session", "shared"}
+// Kinds returns the keys that make b a kind of source. There should be one.
+func (b *Backend) Kinds() []string {
+	v := reflect.ValueOf(*b)
+	return slices.DeleteFunc(kinds(), func(key string) bool { return v.FieldByIndex(backendField(key).Index).IsZero() })
+}
+
+func kinds() (keys []string) {
+	for _, f := range fieldsOf(reflect.TypeFor[Backend]()) {
+		if f.Tag.Get("for") == keyOf(f) {
+			keys = append(keys, keyOf(f))
+		}
+	}
+	return keys
+}
+
+// backendField returns the field with that key, or the zero one.
+func backendField(key string) reflect.StructField {
+	for _, f := range fieldsOf(reflect.TypeFor[Backend]()) {
+		if keyOf(f) == key {
+			return f
+		}
+	}
+	return reflect.StructField{}
+}
+
+// IsUpstream reports whether b is another MCP server.
+func (b *Backend) IsUpstream() bool { return b.Command != nil || b.URL != "" }
 
 // Validate returns what is wrong with b.
 func (b *Backend) Validate() error {
@@ -66,8 +93,6 @@ func (b *Backend) Validate() error {
 		return errors.New("the URL must start with http:// or https://, and name a host")
 	case b.Command != nil && (len(b.Command) == 0 || b.Command[0] == ""):
 		return errors.New("the command is empty")
-	case b.Isolation != "" && !slices.Contains(Isolations, b.Isolation):
-		return fmt.Errorf("isolation must be one of %s", strings.Join(Isolations, ", "))
 	case b.Revision != "" && !revision.Revision(b.Revision).Known():
 		return fmt.Errorf("the revision must be one of %v", revision.All)
 	case b.OAuth != nil && b.OAuth.ClientSecret != "" && (b.OAuth.ClientID == "" || b.OAuth.Issuer == ""):
@@ -78,7 +103,7 @@ func (b *Backend) Validate() error {
 			return fmt.Errorf("the header %q must have a plain name, and a value of one line", name)
 		}
 	}
-	return nil
+	return b.Isolation.Validate()
 }
 
 // settle completes a source from a file whose paths start at dir.

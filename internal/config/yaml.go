@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -113,25 +112,14 @@ func (d decoder) disabled(source *yaml.Node) (disabled bool) {
 
 // checkKind holds a source to the "for" tags of [Backend].
 func checkKind(source entry, b Backend) error {
-	fields := fieldsOf(reflect.TypeOf(b))
-	var kinds, given []string
-	for _, f := range fields {
-		if key := keyOf(f); f.Tag.Get("for") == key {
-			if kinds = append(kinds, key); !reflect.ValueOf(b).FieldByIndex(f.Index).IsZero() {
-				given = append(given, key)
-			}
-		}
-	}
+	given := b.Kinds()
 	if len(given) != 1 {
-		return errorAt(source.key.Line, "source %s needs exactly one of %s", source.key.Value, strings.Join(kinds, ", "))
+		return errorAt(source.key.Line, "source %s needs exactly one of %s", source.key.Value, strings.Join(kinds(), ", "))
 	}
 	keys, err := mapping(source.value, "")
 	for _, e := range keys {
-		i := slices.IndexFunc(fields, func(f reflect.StructField) bool { return keyOf(f) == e.key.Value })
-		if i < 0 {
-			continue
-		}
-		if with := strings.Split(fields[i].Tag.Get("for"), ","); !slices.Contains(with, given[0]) {
+		tag := backendField(e.key.Value).Tag.Get("for")
+		if with := strings.Split(tag, ","); tag != "" && !slices.Contains(with, given[0]) {
 			return errorAt(e.key.Line, "%s goes with %s, and source %s has %s", e.key.Value, strings.Join(with, " or "), source.key.Value, given[0])
 		}
 	}

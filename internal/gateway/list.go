@@ -1,0 +1,230 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kedge-mcp/kedge/internal/catalog"
+	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/suggest"
+	"github.com/kedge-mcp/kedge/mcp"
+)
+
+// pageSize is for every list but that of tools, since some hosts read one page of those.
+const pageSize = 1000
+
+// patient reports whether an answer depends on every source.
+func (t *table) patient() bool { return t.Complete || t.sole() != nil }
+
+// shelves returns list l of every source. One that fails or is slow has its last
+// known list, or an empty one.
+func (t *table) shelves(ctx context.Context, req *mcp.Request, l *catalog.List, fresh bool) ([]*shelf, error) {
+	shelves, errs := make([]*shelf, len(t.sources)), make([]error, len(t.sources))
+	t.each(func(i int, s *source) {
+		shelves[i], errs[i] = s.shelf(ctx, s.view(req), req, l, demand{fresh: fresh, hurried: !t.patient()})
+	})
+	for i, err := range errs {
+		if err := t.fatal(t.sources[i], shelves[i].snapshot, err); err != nil {
+			return nil, err
+		}
+	}
+	return shelves, nil
+}
+
+// fatal returns err if the gateway cannot answer without what s failed to give.
+func (t *table) fatal(s *source, standIn *snapshot, err error) error {
+	switch {
+	case err == nil || standIn != nil || !t.patient():
+		return nil
+	case t.sole() != nil:
+		return err
+	}
+	return fmt.Errorf("source %s: %w", s.Name, err)
+}
+
+func (t *table) list(ctx context.Context, req *mcp.Request, l *catalog.List) (mcp.Object, error) {
+	from, err := offset(req.Params.Get("cursor"))
+	if err != nil {
+		return nil, err
+	}
+	shelves, err := t.shelves(ctx, req, l, from == 0)
+	if err != nil {
+		return nil, err
+	}
+	var result mcp.Object
+	entries := t.documentsFor(ctx, req, l)
+	if sh := shelves[0]; t.sole() != nil && entries == nil {
+		if sh.unserved != nil {
+			return nil, sh.unserved
+		}
+		if result = cacheHints(req, sh.result); l == catalog.Tools {
+			return result.With(l.Member, sh.json), nil
+		}
+	}
+	for _, sh := range shelves {
+		entries = append(entries, sh.served...)
+	}
+	if entries = entries[min(from, len(entries)):]; l != catalog.Tools && len(entries) > pageSize {
+		entries, result = entries[:pageSize], result.With("nextCursor", jsonx.Quote(cursorPrefix+strconv.Itoa(from+pageSize)))
+	}
+	return result.With(l.Member, jsonx.Array(entries)), nil
+}
+
+// documentsFor returns the tools that belong in list l as resources.
+func (t *table) documentsFor(ctx context.Context, req *mcp.Request, l *catalog.List) (entries []json.RawMessage) {
+	if l != catalog.Resources || len(t.documents) == 0 {
+		return nil
+	}
+	entries = []json.RawMessage{}
+	shelves, _ := t.shelves(ctx, req, catalog.Tools, false) // the source's own resources are listed regardless
+	for _, sh := range shelves {
+		entries = append(entries, sh.documents...)
+	}
+	return entries
+}
+
+const cursorPrefix = "from:"
+
+func offset(cursor json.RawMessage) (int, error) {
+	if cursor == nil || string(cursor) == `""` { // some hosts send blanks for what they leave out
+		return 0, nil
+	}
+	text, _ := jsonx.Unquote(cursor)
+	digits, ours := strings.CutPrefix(text, cursorPrefix)
+	n, err := strconv.ParseUint(digits, 10, 31)
+	if err != nil || !ours {
+		return 0, mcp.Errorf(mcp.CodeInvalidParams, "the cursor did not come from this server; list again without one")
+	}
+	return int(n), nil
+}
+
+// cacheHints keeps a client from holding a list for longer than the gateway would.
+func cacheHints(req *mcp.Request, result mcp.Object) mcp.Object {
+	if ttl, _ := strconv.ParseFloat(string(result.Get("ttlMs")), 64); ttl > float64(maxAge.Milliseconds()) {
+		result = result.With("ttlMs", strconv.AppendInt(nil, maxAge.Milliseconds(), 10))
+	}
+	return private(req, result)
+}
+
+// private keeps an authenticated caller's result out of shared caches. A source
+// does not know that there are other callers.
+func private(req *mcp.Request, result mcp.Object) mcp.Object {
+	if req.Caller == nil {
+		return result
+	}
+	return result.Without("cacheScope")
+}
+
+// unknown is the error for a name that is not in list l.
+func (t *table) unknown(ctx context.Context, req *mcp.Request, l *catalog.List, name string) error {
+	shelves, _ := t.shelves(ctx, req, l, false) // without them there is only less advice
+	var names []string
+	for _, sh := range shelves {
+		names = append(names, slices.Sorted(maps.Keys(sh.keys))...)
+	}
+	return &mcp.Error{Code: mcp.CodeInvalidParams, Message: suggest.Unknown(req.Method, l.Noun, name, names)}
+}
+
+func (t *table) discover(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
+	found, errs := make([]*snapshot, len(t.sources)), make([]error, len(t.sources))
+	offers, sums := make([]mcp.Discovery, len(t.sources)), make([][]byte, len(t.sources))
+	t.each(func(i int, s *source) {
+		v := s.view(req)
+		if found[i], errs[i] = v.get(ctx, s, req, discovery, demand{hurried: !t.patient()}); found[i] == nil {
+			// A session's capabilities are fixed at its start, so there must be room for what a late source may bring.
+			offers[i].Capabilities = mcp.ServerCapabilities{Tools: changing, Prompts: changing, Resources: &mcp.ResourceCapability{}}
+			return
+		}
+		_ = found[i].result.Decode(&offers[i]) // what cannot be read is not offered
+		for _, l := range catalog.Lists {
+			if offers[i].Capabilities.Serves(l.Method) {
+				sh, _ := s.shelf(ctx, v, req, l, demand{hurried: true})
+				sums[i] = append(sums[i], sh.sum[:]...)
+			}
+		}
+	})
+	for i, err := range errs {
+		if err := t.fatal(t.sources[i], found[i], err); err != nil {
+			return nil, err
+		}
+	}
+	var result mcp.Object
+	if t.sole() != nil {
+		result = cacheHints(req, found[0].result)
+	}
+	sum := sha256.Sum256(slices.Concat(sums...))
+	return t.describe(result, offers, fmt.Sprintf("%x", sum[:8]))
+}
+
+var changing = &mcp.ListCapability{ListChanged: true}
+
+// describe writes the gateway's discovery over that of a sole source, or over nil.
+func (t *table) describe(result mcp.Object, offers []mcp.Discovery, fingerprint string) (mcp.Object, error) {
+	merged, err := mcp.NewObject(t.capabilities(offers))
+	if err != nil {
+		return nil, err
+	}
+	capabilities := result.Object("capabilities").Without("extensions", "experimental")
+	for _, m := range merged {
+		capabilities = capabilities.With(m.Name, m.Value)
+	}
+	meta := result.Object("_meta").With(mcp.MetaCatalog, jsonx.Quote(fingerprint))
+	if t.Name != "" || meta.Get(mcp.MetaServerInfo) == nil {
+		info, _ := jsonx.Marshal(mcp.Implementation{Name: cmp.Or(t.Name, "kedge"), Version: t.Version}) // strings always encode
+		meta = meta.With(mcp.MetaServerInfo, info)
+	}
+	if instructions := cmp.Or(t.Instructions, t.instructions(offers)); instructions != "" {
+		result = result.With("instructions", jsonx.Quote(instructions))
+	}
+	return result.With("capabilities", capabilities.JSON()).With("_meta", meta.JSON()), nil
+}
+
+// capabilities are those of all the sources. The gateway announces changes to
+// any list, whether or not its source does.
+func (t *table) capabilities(offers []mcp.Discovery) (all mcp.ServerCapabilities) {
+	if t.transparent() != nil {
+		all.Extensions, all.Experimental = offers[0].Capabilities.Extensions, offers[0].Capabilities.Experimental
+	}
+	var resources, subscribe bool
+	for _, offer := range offers {
+		c := offer.Capabilities
+		if c.Tools != nil {
+			all.Tools = changing
+		}
+		if c.Prompts != nil {
+			all.Prompts = changing
+		}
+		if c.Resources != nil {
+			resources, subscribe = true, subscribe || c.Resources.Subscribe
+		}
+		all.Completions, all.Logging = cmp.Or(all.Completions, c.Completions), cmp.Or(all.Logging, c.Logging)
+		if tasks := c.Extensions.Get(mcp.ExtensionTasks); tasks != nil {
+			all.Extensions = all.Extensions.With(mcp.ExtensionTasks, tasks)
+		}
+	}
+	if resources || len(t.documents) > 0 {
+		all.Resources = &mcp.ResourceCapability{ListChanged: true, Subscribe: subscribe}
+	}
+	return all
+}
+
+func (t *table) instructions(offers []mcp.Discovery) string {
+	var parts []string
+	for i, s := range t.sources {
+		switch text := offers[i].Instructions; {
+		case text == "":
+		case s.Prefix == "":
+			parts = append(parts, text)
+		default:
+			parts = append(parts, fmt.Sprintf("About %s, whose tools have %s before their names:\n%s", s.Name, s.Prefix, text))
+		}
+	}
+	return strings.Join(parts, "\n\n")
+}

@@ -1,0 +1,61 @@
+package gateway
+
+import (
+	"context"
+
+	"github.com/kedge-mcp/kedge/internal/catalog"
+	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/mcp"
+)
+
+// prompt returns where the named prompt comes from, if the sender of req may use it.
+func (t *table) prompt(ctx context.Context, req *mcp.Request, name string) (origin, error) {
+	o := t.owner(catalog.Prompts, name)
+	if o.source == nil {
+		return o, t.unknown(ctx, req, catalog.Prompts, name)
+	}
+	if err := req.Require(o.source.Scopes...); err != nil || t.transparent() != nil {
+		return o, err
+	}
+	// The source's own refusal could name what is denied, so it is asked only for what it lists.
+	for _, fresh := range []bool{false, true} {
+		if sh, err := o.source.shelf(ctx, o.source.view(req), req, catalog.Prompts, demand{fresh: fresh}); err != nil || sh.keys[name] {
+			return o, err
+		}
+	}
+	return o, t.unknown(ctx, req, catalog.Prompts, name)
+}
+
+func (t *table) getPrompt(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
+	o, err := t.prompt(ctx, req, req.Target())
+	if err != nil {
+		return nil, err
+	}
+	result, err := o.source.Handler.Handle(ctx, with(req, "name", jsonx.Quote(o.name)))
+	if err != nil || !o.source.relinks(result.Get("messages")) {
+		return result, err
+	}
+	return edit(result, "messages", func(message mcp.Object) mcp.Object {
+		return message.With("content", o.source.relink(message.Object("content")).JSON())
+	}), nil
+}
+
+func (t *table) complete(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
+	ref, key, find := req.Params.Object("ref"), "name", t.prompt
+	switch ref.Text("type") {
+	case mcp.PromptRef("").Type:
+	case mcp.TemplateRef("").Type:
+		key, find = "uri", t.resource
+	default:
+		return nil, mcp.Errorf(mcp.CodeInvalidParams, "%s needs a ref to a prompt or a resource template", req.Method)
+	}
+	o, err := find(ctx, req, ref.Text(key))
+	if err != nil {
+		return nil, err
+	}
+	result, err := o.source.Handler.Handle(ctx, with(req, "ref", ref.With(key, jsonx.Quote(o.name)).JSON()))
+	if catalog.NotServed(err) && t.sole() == nil { // the capability was another source's
+		return mcp.Object{{Name: "completion", Value: []byte(`{"values":[]}`)}}, nil
+	}
+	return result, err
+}

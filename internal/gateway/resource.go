@@ -1,0 +1,202 @@
+package gateway
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kedge-mcp/kedge/internal/catalog"
+	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/uritemplate"
+	"github.com/kedge-mcp/kedge/mcp"
+)
+
+var notInSchemes = regexp.MustCompile(`[^a-z0-9]+`)
+
+// schemeFor returns what goes before the URIs of the named source, so that
+// file:///a of "notes" becomes notes+file:///a.
+func schemeFor(name string) string {
+	scheme := strings.Trim(notInSchemes.ReplaceAllString(strings.ToLower(name), "-"), "-")
+	if scheme == "" || scheme[0] < 'a' {
+		scheme = "s" + scheme
+	}
+	return scheme + "+"
+}
+
+// outward returns a URI of the source as clients see it. Hosts act on some
+// schemes themselves, so those stay as they are.
+func (s *source) outward(uri string) string {
+	switch scheme, _, _ := strings.Cut(uri, ":"); scheme {
+	case "http", "https", "ui":
+		return uri
+	}
+	return s.scheme + uri
+}
+
+// resource returns where a URI or a template comes from, if the sender of req may use it.
+func (t *table) resource(ctx context.Context, req *mcp.Request, uri string) (origin, error) {
+	for _, s := range t.sources {
+		if own, ok := strings.CutPrefix(uri, s.scheme); ok {
+			if !s.admitsURI(own) {
+				return origin{}, mcp.ResourceNotFound(uri)
+			}
+			return origin{s, own}, req.Require(s.Scopes...)
+		}
+	}
+	switch owners := t.listing(ctx, req, uri); len(owners) {
+	case 0:
+		return origin{}, mcp.ResourceNotFound(uri)
+	case 1:
+		return origin{owners[0], uri}, req.Require(owners[0].Scopes...)
+	default:
+		return origin{}, mcp.Errorf(mcp.CodeInvalidParams, "more than one source has %.200q; put %s or %s before it", uri, owners[0].scheme, owners[1].scheme)
+	}
+}
+
+// listing returns the sources that list a URI which names none of them, as one
+// quoted in a text does, or a template for it.
+func (t *table) listing(ctx context.Context, req *mcp.Request, uri string) (owners []*source) {
+	resources, _ := t.shelves(ctx, req, catalog.Resources, false) // of several sources, none is needed
+	templates, _ := t.shelves(ctx, req, catalog.Templates, false)
+	matches := func(template *uritemplate.Template) bool {
+		_, ok := template.Match(uri)
+		return ok
+	}
+	for i := range min(len(resources), len(templates)) {
+		listed := resources[i].keys[uri] || templates[i].keys[uri] || slices.ContainsFunc(templates[i].templates, matches)
+		if s := t.sources[i]; listed && s.admitsURI(uri) {
+			owners = append(owners, s)
+		}
+	}
+	return owners
+}
+
+func (t *table) readResource(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
+	uri := req.Target()
+	if uri == "" {
+		return nil, mcp.Errorf(mcp.CodeInvalidParams, "%s needs a string uri", req.Method)
+	}
+	if o, ok := t.documents[uri]; ok {
+		return o.source.readDocument(ctx, req, o.name)
+	}
+	o, err := t.resource(ctx, req, uri)
+	if err != nil {
+		return nil, err
+	}
+	s := o.source
+	result, err := s.Handler.Handle(ctx, with(req, "uri", jsonx.Quote(o.name)))
+	if coded, ok := errors.AsType[*mcp.Error](err); ok && o.name != uri {
+		if data, _ := mcp.ParseObject(coded.Data); data.Get("uri") != nil {
+			return nil, mcp.ResourceNotFound(uri)
+		}
+	}
+	if err != nil || !s.relinks(result.Get("contents")) {
+		return private(req, result), err
+	}
+	return edit(private(req, result), "contents", func(contents mcp.Object) mcp.Object {
+		switch own := contents.Text("uri"); {
+		case own == o.name:
+			return contents.With("uri", req.Params.Get("uri"))
+		case s.deniesURI(own):
+			return nil
+		default:
+			return contents.With("uri", jsonx.Quote(s.outward(own)))
+		}
+	}), nil
+}
+
+// readDocument reads a resource by calling the tool that it stands for.
+func (s *source) readDocument(ctx context.Context, req *mcp.Request, tool string) (mcp.Object, error) {
+	if err := s.require(req, tool); err != nil {
+		return nil, err
+	}
+	uri, call := req.Target(), *req
+	call.Method, call.Params, call.Header = mcp.MethodCallTool, req.Params.Without("uri", "arguments"), nil
+	call.Client.Capabilities.Extensions = call.Client.Capabilities.Extensions.Without(mcp.ExtensionTasks) // a read cannot be one
+	prepared, err := s.prepare(ctx, s.view(req), &call, uri, demand{})
+	if errors.Is(err, errUnlisted) {
+		return nil, mcp.ResourceNotFound(uri)
+	} else if err != nil {
+		return nil, err
+	}
+	raw, err := s.call(ctx, prepared, tool)
+	if err != nil || mcp.NeedsInput(raw) {
+		return raw, err
+	}
+	var result mcp.ToolResult
+	if err := raw.Decode(&result); err != nil || result.IsError {
+		return nil, mcp.Errorf(mcp.CodeInternal, "%s cannot be read: %s", uri, result.Text())
+	}
+	return mcp.NewObject(mcp.ResourceResult{Contents: asContents(uri, &result)})
+}
+
+func asContents(uri string, result *mcp.ToolResult) (contents []mcp.ResourceContents) {
+	for _, c := range result.Content {
+		switch {
+		case c.Type == mcp.ContentText:
+			contents = append(contents, mcp.ResourceContents{URI: uri, MIMEType: "text/plain", Text: c.Text})
+		case c.Type == mcp.ContentLink:
+			contents = append(contents, mcp.ResourceContents{URI: uri, MIMEType: "text/uri-list", Text: c.URI})
+		case c.Resource != nil:
+			contents = append(contents, mcp.ResourceContents{URI: uri, MIMEType: c.Resource.MIMEType, Text: c.Resource.Text, Blob: c.Resource.Blob})
+		case c.Data != nil:
+			contents = append(contents, mcp.ResourceContents{URI: uri, MIMEType: c.MIMEType, Blob: c.Data})
+		}
+	}
+	if contents == nil && result.Structured != nil {
+		contents = append(contents, mcp.ResourceContents{URI: uri, MIMEType: "application/json", Text: string(result.Structured)})
+	}
+	return contents
+}
+
+// relinks reports whether value may hold a URI that clients must not see as it is.
+func (s *source) relinks(value []byte) bool {
+	return (s.scheme != "" || len(s.Deny) > 0) && bytes.Contains(value, []byte(`"uri"`))
+}
+
+func (s *source) relinkResult(result mcp.Object) mcp.Object {
+	if !s.relinks(result.Get("content")) {
+		return result
+	}
+	return edit(result, "content", s.relink)
+}
+
+// relink presents a block that links to a resource or embeds one.
+func (s *source) relink(block mcp.Object) mcp.Object {
+	kind, holder := block.Text("type"), block
+	if kind == mcp.ContentResource {
+		holder = block.Object("resource")
+	} else if kind != mcp.ContentLink {
+		return block
+	}
+	uri := holder.Text("uri")
+	if s.deniesURI(uri) {
+		return mcp.Object{{Name: "type", Value: jsonx.Quote(mcp.ContentText)}, {Name: "text", Value: jsonx.Quote("The gateway withheld a resource.")}}
+	}
+	if holder = holder.With("uri", jsonx.Quote(s.outward(uri))); kind == mcp.ContentLink {
+		return holder
+	}
+	return block.With("resource", holder.JSON())
+}
+
+// edit replaces each object in the named array of o with what change makes of
+// it, and drops those for which that is nil.
+func edit(o mcp.Object, member string, change func(mcp.Object) mcp.Object) mcp.Object {
+	elements, err := jsonx.Elements(o.Get(member))
+	if err != nil {
+		return o
+	}
+	var kept []json.RawMessage
+	for _, element := range elements {
+		if object, err := mcp.ParseObject(element); err != nil {
+			kept = append(kept, element)
+		} else if object = change(object); object != nil {
+			kept = append(kept, object.JSON())
+		}
+	}
+	return o.With(member, jsonx.Array(kept))
+}
