@@ -11,6 +11,7 @@ import (
 	"crypto/rand"
 	"crypto/subtle"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -23,6 +24,10 @@ import (
 // ErrNotFound is the error for a token that is forged, is someone else's, or
 // whose session is over. They are not told apart.
 var ErrNotFound error = mcp.Errorf(mcp.CodeInvalidRequest, "this session has ended or was never started here; send initialize to start another")
+
+// ErrUnserved is [ErrNotFound] from a Handler that has done nothing for the
+// request, so that the client may send it again in a new session.
+var ErrUnserved = fmt.Errorf("%w", ErrNotFound)
 
 const (
 	purpose = "session 1"
