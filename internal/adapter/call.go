@@ -17,6 +17,10 @@ var ErrCancelled = errors.New("the client cancelled the request")
 
 var errFinished = errors.New("the request has been answered")
 
+// errOutlived stands in for [session.ErrNotFound] once a request has begun. That
+// one tells a client to send the request again, in a new session.
+var errOutlived = mcp.Errorf(mcp.CodeInternal, "the session ended before this request finished; it may have had its effect")
+
 // A Call is one message from a client, accepted and ready to run.
 type Call struct {
 	// Session is nil in the stateless era, and for initialize.
@@ -114,8 +118,14 @@ func (c *Call) Run() (result mcp.Object, err error) {
 	} else {
 		result, err = c.runHandshake()
 	}
+	if errors.Is(err, session.ErrUnserved) {
+		return nil, err
+	}
 	if cause := context.Cause(c.ctx); cause != nil && (err != nil || errors.Is(cause, ErrCancelled)) {
-		return nil, cause
+		result, err = nil, cause
+	}
+	if errors.Is(err, session.ErrNotFound) && !c.Ordered() {
+		return nil, errOutlived
 	}
 	return result, err
 }
