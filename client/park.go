@@ -110,7 +110,7 @@ func (pc *parkedCall) resume(ctx context.Context, req *mcp.Request) (mcp.Object,
 		if result, parked := pc.link.client.parked.park(pc.call, pc.question); parked {
 			return result, nil
 		}
-	} else if err := pc.link.send(ctx, &jsonrpc.Message{ID: pc.question.ID, Result: answer}); err != nil {
+	} else if err := pc.link.sendAnswer(ctx, &jsonrpc.Message{ID: pc.question.ID, Result: answer}, relayPatience); err != nil {
 		// Not wrapped: the answer may not have arrived, but the call has run.
 		return pc.finish(nil, errors.New("the answer did not reach the server: "+err.Error()))
 	}

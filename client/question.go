@@ -5,7 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
+	"github.com/kedge-mcp/kedge/client/internal/backoff"
+	"github.com/kedge-mcp/kedge/client/internal/transport"
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
 	"github.com/kedge-mcp/kedge/internal/revision"
 	"github.com/kedge-mcp/kedge/mcp"
@@ -14,6 +17,10 @@ import (
 // maxQuestions bounds the server's requests that are being answered at once,
 // and the questions in one round.
 const maxQuestions = 1024
+
+// An answer that does not get through is sent again for about as long as a
+// server waits for it, or briefly if the failure can be reported to a caller.
+const answerPatience, relayPatience = 15 * time.Minute, 30 * time.Second
 
 var (
 	errWithdrawn = errors.New("the server withdrew the question")
@@ -51,7 +58,13 @@ func (l *link) routeQuestion(m *jsonrpc.Message, related *call) {
 	if len(suspects) == 1 && suspects[0].purpose == forUser && mayAsk(suspects[0].req.Method) {
 		ctx = suspects[0].ctx
 	}
-	l.respond(ctx, m, func(ctx context.Context) (mcp.Object, error) { return opts.answer(ctx, q) })
+	l.respond(ctx, m, func(ctx context.Context) (mcp.Object, error) {
+		answer, err := opts.answer(ctx, q)
+		if content := answer.Get("content"); len(content) > 0 && content[0] == '[' && !l.revision().HasRichQuestions() {
+			return nil, fmt.Errorf("in revision %s a sampled message has exactly one block of content", l.revision())
+		}
+		return answer, err
+	})
 }
 
 // question returns a server's request in the form that the stateless era has.
@@ -118,10 +131,22 @@ func (l *link) respond(ctx context.Context, m *jsonrpc.Message, answer func(cont
 		if errors.Is(context.Cause(ctx), errWithdrawn) {
 			return
 		}
-		if err := l.send(l.life, jsonrpc.Response(m.ID, result, err)); err != nil && l.life.Err() == nil {
+		if err := l.sendAnswer(l.life, jsonrpc.Response(m.ID, result, err), answerPatience); err != nil && l.life.Err() == nil {
 			l.client.opts.Logger.Warn("could not answer the server", "method", m.Method, "error", err)
 		}
 	}()
+}
+
+// sendAnswer sends a response, and again while it may not have arrived, since
+// the call behind it would wait in vain. A server drops a second copy.
+func (l *link) sendAnswer(ctx context.Context, m *jsonrpc.Message, patience time.Duration) error {
+	for failures, began := 0, time.Now(); ; failures++ {
+		err := l.send(ctx, m)
+		if err == nil || !transport.Transient(err) || l.life.Err() != nil || time.Since(began) > patience ||
+			backoff.Sleep(ctx, backoff.Delay(failures)) != nil {
+			return err
+		}
+	}
 }
 
 func (l *link) withdraw(id json.RawMessage) {

@@ -17,8 +17,8 @@ import (
 const (
 	// A server's interval between polls is kept within these.
 	minPoll, maxPoll = 20 * time.Millisecond, time.Minute
-	// maxFailedPolls bounds the polls in a row that may fail to reach the server.
-	maxFailedPolls = 10
+	// maxFailures bounds the requests about a task that may fail in a row to reach the server.
+	maxFailures = 10
 	// abandonTime bounds the attempt to cancel a task whose caller has gone.
 	abandonTime = 2 * time.Second
 )
@@ -121,14 +121,24 @@ func (w *taskWatch) next(ctx context.Context, task *mcp.Task) (*mcp.Task, error)
 	if task.Status == "" {
 		pause = 0
 	}
+	w.polls++
+	err := persist(ctx, pause, func() (err error) {
+		task, err = w.client.Task(ctx, w.id)
+		return err
+	})
+	return task, err
+}
+
+// persist makes a request after a pause, and again while it fails to reach the
+// server. It must be one that does nothing twice.
+func persist(ctx context.Context, pause time.Duration, request func() error) error {
 	for failures := 0; ; failures++ {
 		if err := backoff.Sleep(ctx, pause); err != nil {
-			return nil, err
+			return err
 		}
-		task, err := w.client.Task(ctx, w.id)
-		if failed, _ := errors.AsType[*Error](err); failed == nil || failures == maxFailedPolls || errorCode(err) != 0 && failed.Status < 500 {
-			w.polls++
-			return task, err
+		err := request()
+		if failed, _ := errors.AsType[*Error](err); failed == nil || failures == maxFailures || errorCode(err) != 0 && failed.Status < 500 {
+			return err
 		}
 		pause = backoff.Delay(failures)
 	}
@@ -150,8 +160,10 @@ func (w *taskWatch) answer(ctx context.Context, task *mcp.Task) error {
 	for key := range open {
 		w.answered[key] = true
 	}
-	_, err = w.client.converse(ctx, mcp.MethodUpdateTask, taskParams(w.id).With("inputResponses", answers.JSON()), true)
-	return err
+	return persist(ctx, 0, func() error { // a server ignores the answer to a question that is no longer open
+		_, err := w.client.converse(ctx, mcp.MethodUpdateTask, taskParams(w.id).With("inputResponses", answers.JSON()), true)
+		return err
+	})
 }
 
 func taskParams(id string) mcp.Object { return mcp.Object{{Name: "taskId", Value: jsonx.Quote(id)}} }

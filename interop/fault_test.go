@@ -133,7 +133,7 @@ func (f *fleet) killDuringCall(t *testing.T) (d death) {
 }
 
 // checkFailure accepts only a call that the dead replica had in hand: it was
-// running there, or the call or the answer to its question was on its way in.
+// running there or on its way in, or the TypeScript client's answer to it was.
 func (d death) checkFailure(t *testing.T, o outcome, tr trace) {
 	replicas := slices.Concat(tr.asked, tr.ran)
 	elsewhere := slices.ContainsFunc(replicas, func(name string) bool { return name != d.name })

@@ -3,9 +3,7 @@ package interop
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
 	"strconv"
@@ -48,7 +46,8 @@ type outcome struct {
 	// Heard has the progress and log messages, and any update of another's resource.
 	Heard []string `json:"heard"`
 	Error string   `json:"error"`
-	// AnswerLost says that the proxy could not deliver the answer to a question.
+	// AnswerLost says that the TypeScript client could not deliver the answer to
+	// a question. Ours sends it again.
 	AnswerLost bool `json:"answerLost"`
 }
 
@@ -136,26 +135,6 @@ type user struct {
 
 	mu    sync.Mutex
 	heard []string
-	tag   string // of the call under way
-	abort context.CancelCauseFunc
-}
-
-var errAnswerLost = errors.New("the answer was not delivered")
-
-// RoundTrip ends a call whose answer the proxy could not deliver, which would
-// otherwise wait for it.
-func (u *user) RoundTrip(r *http.Request) (*http.Response, error) {
-	response, err := u.transport.RoundTrip(r)
-	if err == nil && response.StatusCode == http.StatusBadGateway && r.GetBody != nil {
-		body, _ := r.GetBody() // it is in memory
-		sent, _ := io.ReadAll(body)
-		u.mu.Lock()
-		defer u.mu.Unlock()
-		if strings.Contains(string(sent), "answer to "+u.tag+`"`) {
-			u.abort(errAnswerLost)
-		}
-	}
-	return response, err
 }
 
 func (u *user) hear(text string) {
@@ -168,7 +147,7 @@ func (u *user) options() *client.Options {
 	return &client.Options{
 		Revision:   []string{"2025-11-25", "2025-06-18"}[u.id/2%2],
 		LogLevel:   plan.Levels[u.id%len(plan.Levels)],
-		HTTPClient: &http.Client{Transport: u},
+		HTTPClient: &http.Client{Transport: &u.transport},
 		Logger:     slog.New(slog.DiscardHandler),
 		OnNotify:   func(n mcp.Notification) { u.hear(n.Params.Text("data")) },
 		Elicit: func(_ context.Context, p mcp.ElicitParams) (mcp.ElicitResult, error) {
@@ -212,10 +191,6 @@ func (u *user) run(ctx, working context.Context, url string, report func(outcome
 func (u *user) call(ctx context.Context, c *client.Client, kind, tag string) outcome {
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(plan.TimeoutMs)*time.Millisecond)
 	defer cancel()
-	u.mu.Lock()
-	ctx, u.abort = context.WithCancelCause(ctx)
-	u.tag = tag
-	u.mu.Unlock()
 	ctx = client.WithProgress(ctx, func(p mcp.Progress) { u.hear(p.Message) })
 	select {
 	case <-u.updated: // from before this call
@@ -231,7 +206,7 @@ func (u *user) call(ctx context.Context, c *client.Client, kind, tag string) out
 		}
 	}
 	if err = cmp.Or(err, ctx.Err()); err != nil {
-		o.Error, o.AnswerLost = err.Error(), errors.Is(context.Cause(ctx), errAnswerLost)
+		o.Error = err.Error()
 	}
 	u.mu.Lock()
 	defer u.mu.Unlock()

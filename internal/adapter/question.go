@@ -45,19 +45,20 @@ func (qs *questions) join(node *cluster.Node) {
 	})
 }
 
-// answer hands a client's response to the replica that asked. A stray one is dropped.
-func (qs *questions) answer(ctx context.Context, s *session.Session, response *jsonrpc.Message) error {
+// answer hands a client's response to the replica that asked. A stray one is
+// dropped. If it may not have arrived, the error has the client send it again.
+func (qs *questions) answer(ctx context.Context, s *session.Session, response *jsonrpc.Message) (err error) {
 	id, ours := jsonx.Unquote(response.ID)
 	if !ours {
 		return nil
 	}
 	const attempts = 3 // the replica that asked may be reconnecting to the store
 	for range attempts {
-		if _, err := qs.topic.Find(ctx, answer{questionKey{s.ID(), id}, response.Result, response.Error}); !errors.Is(err, cluster.ErrUnsure) {
-			return err
+		if _, err = qs.topic.Find(ctx, answer{questionKey{s.ID(), id}, response.Result, response.Error}); !errors.Is(err, cluster.ErrUnsure) {
+			break
 		}
 	}
-	return nil // that replica has most likely stopped
+	return err
 }
 
 // ask puts one question to the client, on the stream of the request that has it.
