@@ -121,12 +121,16 @@ func NewHTTPHandler(h mcp.Handler, opts *HTTPOptions) *HTTPHandler {
 func (h *HTTPHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) { h.transport.ServeHTTP(w, r) }
 
 // Ready returns why this replica should get no new traffic, or nil: it is
-// draining, or its store is out of reach.
+// draining, or has yet to reach its store. A later outage does not count, since
+// it strikes every replica at once, and calls on known sessions go on.
 func (h *HTTPHandler) Ready() error {
-	if h.endpoint.Draining() {
+	switch {
+	case h.endpoint.Draining():
 		return adapter.ErrDraining
+	case !h.node.HasJoined():
+		return cluster.ErrUnavailable
 	}
-	return h.node.Ready()
+	return nil
 }
 
 // Drain makes Ready fail and closes the streams that wait for changes, so that

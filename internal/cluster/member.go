@@ -141,6 +141,13 @@ func (n *Node) leave() {
 	}
 }
 
+// HasJoined reports whether the store has been reached at least once.
+func (n *Node) HasJoined() bool {
+	n.bus.mu.Lock()
+	defer n.bus.mu.Unlock()
+	return !n.shared || !n.bus.joined.IsZero()
+}
+
 func (b *bus) join() {
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -24,6 +24,12 @@ type deployment struct {
 func deploy(t *testing.T, redis *testenv.RedisServer, opts kedge.HTTPOptions) *deployment {
 	d := &deployment{t: t, redis: redis, a: startReplica(t, redis.URL, opts), b: startReplica(t, redis.URL, opts)}
 	d.known, d.unseen, d.ended = d.a.newSession(), d.a.newSession(), d.b.newSession()
+	// Until a replica knows of the other, it cannot be sure that an answer is a stray.
+	d.each(func(r *replica) {
+		testenv.Eventually(t, "the replicas have met", func() bool {
+			return r.send(t.Context(), http.MethodPost, d.known, `{"jsonrpc":"2.0","id":"stray","result":{}}`).Code == 202
+		})
+	})
 	d.a.end(d.ended).is(204)
 	d.b.request(d.known, "logging/setLevel", `{"level":"error"}`).is(200, "result")
 	d.b.call(d.known, "count").is(200, "(1)")
@@ -33,16 +39,21 @@ func deploy(t *testing.T, redis *testenv.RedisServer, opts kedge.HTTPOptions) *d
 
 func (d *deployment) each(f func(*replica)) { f(d.a); f(d.b) }
 
-func (d *deployment) awaitReady(ready bool) {
+func (d *deployment) awaitStore(reached bool) {
 	d.t.Helper()
-	testenv.Eventually(d.t, "both replicas have noticed", func() bool { return (d.a.Ready() == nil) == ready && (d.b.Ready() == nil) == ready })
+	testenv.Eventually(d.t, "both replicas have noticed", func() bool {
+		return (d.a.initialize().Code == 200) == reached && (d.b.initialize().Code == 200) == reached
+	})
 }
 
 func (d *deployment) checkAway() {
 	// This one comes before the replica has noticed.
 	d.b.call(d.unseen, "plain").is(503)
-	d.awaitReady(false)
+	d.awaitStore(false)
 	d.each(func(r *replica) {
+		if err := r.Ready(); err != nil {
+			d.t.Errorf("a replica that still serves calls is not ready: %v", err)
+		}
 		r.call(d.known, "plain").is(200, "(host 7", "an error line")
 		for _, refused := range []response{
 			r.initialize(), r.call(d.unseen, "plain"), r.call(d.ended, "plain"), r.end(d.known),
@@ -59,7 +70,7 @@ func (d *deployment) checkAway() {
 }
 
 func (d *deployment) checkKept() {
-	d.awaitReady(true)
+	d.awaitStore(true)
 	d.a.call(d.known, "count").is(200, "(2)")
 	d.b.call(d.known, "count").is(200, "(3)")
 	d.each(func(r *replica) {
@@ -105,7 +116,7 @@ func TestRedisOutage(t *testing.T) {
 			d.redis.Stop()
 			d.checkAway()
 			d.redis.StartEmpty()
-			d.awaitReady(true)
+			d.awaitStore(true)
 			d.checkEmptied()
 		},
 		"FLUSHALL": func(d *deployment) {
@@ -129,9 +140,9 @@ func TestRedisBackEmptyUnderConfiguredKey(t *testing.T) {
 	t.Parallel()
 	d := deploy(t, testenv.RedisTLS(t), kedge.HTTPOptions{Key: oldKey})
 	d.redis.Stop()
-	d.awaitReady(false)
+	d.awaitStore(false)
 	d.redis.StartEmpty()
-	d.awaitReady(true)
+	d.awaitStore(true)
 	d.checkEmptied()
 }
 
@@ -139,16 +150,10 @@ func TestFlushDoesNotReviveSpentAnswer(t *testing.T) {
 	t.Parallel()
 	redis := testenv.Redis(t)
 	r := startReplica(t, redis.URL, kedge.HTTPOptions{})
-	confirm := func(more string) response {
-		return r.request("", "tools/call", `{"name":"confirm",`+more+`"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28",
-			"io.modelcontextprotocol/clientCapabilities":{"elicitation":{"form":{}}}}}`,
-			"Mcp-Protocol-Version", "2026-07-28", "Mcp-Method", "tools/call", "Mcp-Name", "confirm")
-	}
-	state := regexp.MustCompile(`"requestState":"[^"]+"`).FindString(confirm("").is(200, "input_required").Body.String())
-	answer := state + `,"inputResponses":{"sure":{"action":"accept","content":{"sure":true}}},`
-	confirm(answer).is(200, "({true})")
+	state := r.confirm("").is(200, "input_required").member("requestState")
+	r.confirm(state).is(200, "({true})")
 	redis.Do("flushall")
-	confirm(answer).is(200, `"error"`, "requestState")
+	r.confirm(state).is(200, `"error"`, "requestState")
 }
 
 var oldKey, newKey = strings.Repeat("o", 32), strings.Repeat("n", 32)

@@ -26,7 +26,7 @@ type replica struct {
 func startReplica(t *testing.T, spec string, opts kedge.HTTPOptions) *replica {
 	s := kedge.NewServer("counter", "1.0.0", nil)
 	tool := func(name string, fn func(context.Context) (any, error)) {
-		kedge.AddTool(s, mcp.Tool{Name: name, Description: "For tests."}, func(ctx context.Context, _ struct{}) (string, error) {
+		kedge.AddTool(s, mcp.Tool{Name: name, Description: "For tests.", Task: mcp.TaskOptional}, func(ctx context.Context, _ struct{}) (string, error) {
 			value, err := fn(ctx)
 			return fmt.Sprintf("(%v)", value), err
 		})
@@ -75,6 +75,34 @@ func (r *replica) send(ctx context.Context, method, session, body string, header
 
 func (r *replica) request(session, method, params string, headers ...string) response {
 	return r.send(r.t.Context(), http.MethodPost, session, fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, params), headers...)
+}
+
+// stateless sends a request of 2026-07-28 about target, with the members of its params.
+func (r *replica) stateless(method, target, members, capabilities string) response {
+	return r.request("", method, `{`+members+`,"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28",
+		"io.modelcontextprotocol/clientCapabilities":`+capabilities+`}}`,
+		"Mcp-Protocol-Version", "2026-07-28", "Mcp-Method", method, "Mcp-Name", target)
+}
+
+const (
+	canAnswer = `{"elicitation":{"form":{}}}`
+	canPoll   = `{"elicitation":{"form":{}},"extensions":{"` + mcp.ExtensionTasks + `":{}}}`
+	sure      = `{"action":"accept","content":{"sure":true}}`
+)
+
+// confirm calls that tool and, given a request state, answers its question.
+func (r *replica) confirm(state string) response {
+	members := `"name":"confirm"`
+	if state != "" {
+		members += `,"requestState":"` + state + `","inputResponses":{"sure":` + sure + `}`
+	}
+	return r.stateless("tools/call", "confirm", members, canAnswer)
+}
+
+// member returns the text of a member of the result.
+func (r response) member(name string) string {
+	message, _ := mcp.ParseObject(r.Body.Bytes())
+	return message.Object("result").Text(name)
 }
 
 func (r *replica) call(session, tool string) response {

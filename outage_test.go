@@ -1,0 +1,87 @@
+package kedge_test
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/kedge-mcp/kedge"
+	"github.com/kedge-mcp/kedge/store"
+)
+
+// A cable is one replica's way to the store. To the others, a replica whose
+// cable is cut looks like one that was killed.
+type cable struct {
+	store.Store
+	cut         atomic.Bool
+	unsubscribe atomic.Pointer[context.CancelFunc]
+}
+
+var errCut = errors.New("the cable is cut")
+
+func (c *cable) sever() {
+	c.cut.Store(true)
+	(*c.unsubscribe.Load())()
+}
+
+func (c *cable) Subscribe(ctx context.Context) (<-chan []byte, error) {
+	if c.cut.Load() {
+		return nil, errCut
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	c.unsubscribe.Store(&cancel)
+	return c.Store.Subscribe(ctx)
+}
+
+func TestAReplicaCutOffFromTheStore(t *testing.T) {
+	start := func(t *testing.T) (c *cable, a, b web) {
+		s := newShop(nil)
+		c = &cable{Store: store.NewMemory()}
+		a, b = serve(t, s, &kedge.HTTPOptions{Store: c}), serve(t, s, &kedge.HTTPOptions{Store: c.Store})
+		pass(time.Second)
+		return c, a, b
+	}
+	bubble(t, "has its task reported as failed, for good", func(t *testing.T) {
+		c, a, b := start(t)
+		task := startTask(t, a, callWait(20))
+		c.sever()
+		poll := b.ask("tasks/get", task, canPoll)
+		pass(time.Second)
+		poll.is(t, 200, `"status":"working"`)
+		pass(12 * time.Second)
+		b.ask("tasks/get", task, canPoll).is(t, 200, `"status":"failed"`, "stopped before it finished")
+		c.cut.Store(false)
+		pass(time.Minute)
+		a.ask("tasks/get", task, canPoll).is(t, 200, `"status":"failed"`)
+	})
+	bubble(t, "is not said to have an answer that it missed", func(t *testing.T) {
+		c, a, b := start(t)
+		a = a.session(handshake, canAnswer)
+		call := a.send("tools/call", callRefund)
+		answer := response(call.last(t).Get("id"), damaged)
+		c.sever()
+		missed := a.at(b).post(answer)
+		pass(5 * time.Second)
+		missed.is(t, 503)
+		c.cut.Store(false)
+		pass(2 * time.Second)
+		a.at(b).post(answer).is(t, 202)
+		call.is(t, 200, "refunded: damaged")
+		a.at(b).post(answer).is(t, 202)
+	})
+	bubble(t, "is ready once it has first reached it", func(t *testing.T) {
+		c := &cable{Store: store.NewMemory()}
+		c.cut.Store(true)
+		w := serve(t, newShop(nil), &kedge.HTTPOptions{Store: c})
+		equal(t, w.handler.Ready() != nil, true)
+		c.cut.Store(false)
+		pass(time.Second)
+		equal(t, w.handler.Ready(), nil)
+		c.sever()
+		pass(time.Minute)
+		w.post(initialize(handshake, "{}")).is(t, 503)
+		equal(t, w.handler.Ready(), nil)
+	})
+}
