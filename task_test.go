@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -66,6 +67,13 @@ func TestTasks(t *testing.T) {
 		defer cancel()
 		equal(t, a.handler.Shutdown(ctx), context.DeadlineExceeded)
 		b.ask("tasks/get", task, canPoll).is(t, 200, `"status":"failed"`, "stopped before it finished")
+	})
+	bubble(t, "fail if the result is too large to keep", func(t *testing.T) {
+		s, a, _ := start(t)
+		kedge.AddTool(s.Server, mcp.Tool{Name: "dump", Task: mcp.TaskRequired}, func(context.Context, none) (string, error) {
+			return strings.Repeat("x", 16<<20), nil
+		})
+		a.ask("tasks/get", startTask(t, a, `{"name":"dump"}`), canPoll).is(t, 200, `"status":"failed"`, "16 MiB")
 	})
 	bubble(t, "fail on a panic", func(t *testing.T) {
 		_, a, _ := start(t)

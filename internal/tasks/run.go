@@ -145,6 +145,8 @@ func (r *run) store(outcome *jsonrpc.Message) error {
 		switch {
 		case outcome.Error != nil:
 			rec.finish(mcp.TaskFailed, nil, outcome.Error)
+		case len(outcome.Result.JSON()) > jsonrpc.MaxSize: // a store might refuse it for ever, and no client would read it
+			rec.finish(mcp.TaskFailed, nil, mcp.Errorf(mcp.CodeInternal, "the task ran, but its result is over the limit of %d MiB", jsonrpc.MaxSize>>20))
 		case !mcp.NeedsInput(outcome.Result):
 			rec.finish(mcp.TaskCompleted, outcome.Result.With("resultType", jsonx.Quote(mcp.ResultComplete)), nil)
 		case rec.Round == maxRounds || outcome.Result.Decode(&in) != nil || len(in.Requests) == 0:
