@@ -62,6 +62,17 @@ func TestSessionAcrossReplicas(t *testing.T) {
 		pass(time.Second)
 		equal(t, strings.Count(changes.text(), "resources/updated"), 1)
 	})
+	bubble(t, "a change that waits its turn outlasts a new subscription", func(t *testing.T) {
+		one, _, a, b := start(t)
+		a.send("resources/subscribe", watchTerms)
+		changes := a.get()
+		one.ResourceUpdated("shop://terms")
+		changes.is(t, 200, "shop://terms")
+		addTool(one.Server, "new") // too soon after the last to be sent at once
+		b.send("resources/unsubscribe", watchTerms)
+		pass(time.Second)
+		changes.is(t, 200, "shop://terms", "tools/list_changed")
+	})
 	bubble(t, "a newer stream ends the older", func(t *testing.T) {
 		_, _, a, b := start(t)
 		older, newer := a.get(), b.get()
