@@ -92,6 +92,33 @@ func ExampleWithProgress() {
 	// 3 of 3
 }
 
+func ExampleClient_StartTask() {
+	s := kedge.NewServer("reports", "1.0.0", nil)
+	kedge.AddTool(s, mcp.Tool{Name: "report", Task: mcp.TaskOptional}, func(context.Context, struct{}) (string, error) {
+		return "All is well.", nil
+	})
+	server := httptest.NewServer(kedge.NewHTTPHandler(s, nil))
+	defer server.Close()
+	ctx := context.Background()
+	c, err := client.Dial(ctx, server.URL, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer c.Close()
+
+	task, err := c.StartTask(ctx, "report", nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	// The ID is enough, also in another process of the same caller.
+	result, err := c.WaitTask(ctx, &mcp.Task{ID: task.ID})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(result.Text())
+	// Output: All is well.
+}
+
 func ExampleClient_Listen() {
 	shop := newShop(nil)
 	server := httptest.NewServer(kedge.NewHTTPHandler(shop, nil))

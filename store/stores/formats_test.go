@@ -1,6 +1,9 @@
 package stores_test
 
 import (
+	"crypto/sha256"
+	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -29,11 +32,28 @@ const (
 	storeless1 = "7HY5FVMZFR2CRITXFZKIBHGWE3.AQULZe3lXCcAXtGHRtnG9IlUDHaWKjVO0fbMGq9LdExM0TcUFNM-SNmXwLLP4HdIyHUuGFOSHHv1uT1r9qmdM1OLxTPi5Xcse6ky3QbDphMdVkzognXSM9QsBn552iQcng2lN3Up05NtHSm1hDJXZu_ZxjSKG1i7r1QH32-LfSDOwl4V0w"
 
 	terms1 = "(host 7 2025-11-25 true)"
+
+	// A call of confirm that waits for its answer, as a request state and as a task.
+	state1   = "ASyaZcDRAUvA0sHR0fiF9OYWvCW_sDyLtOR6GbRY9ONm0J5bdZLmiz48qOfBTIHiIYfQdDyJv5etm1bYjX5w0chM0126gg8meJgtLy5JtK9Xlc-aJl4quW8OEZoyDZjROeJv8xFMsV7V_Ek-LGm07B6MjCu0mxZg5r6mDLhTFlk004ur9M-FbTYmCXVzz3qDiW-JRopAVbQ17AeG"
+	spent1   = "spent/6YLHWNQB6IA4BVJNLGHZCRM4D6"
+	taskID1  = "QP7XOUWBQVBOGHKYJI2PX4DNHV"
+	taskKey1 = "task/c0de7ef668f8110da5d7273d12f430be2409f5ee606880f8814ffa8f1391bf1b"
+	task1    = `{"v":1,"task":{"taskId":"QP7XOUWBQVBOGHKYJI2PX4DNHV","status":"input_required","createdAt":"2027-01-02T16:14:40.956928795Z","lastUpdatedAt":"2027-01-02T16:14:40.958625157Z","ttlMs":7860000000000,"pollIntervalMs":50,"inputRequests":{"1:sure":{"method":"elicitation/create","params":{"mode":"form","message":"Are you sure?","requestedSchema":{"type":"object","properties":{"sure":{"type":"boolean"}},"required":["sure"]}}}}},"method":"tools/call","params":{"name":"confirm"},"round":1,"state":"{\"v\":1,\"turns\":{\"sure\":{\"q\":\"UQ-YuALgpPXbBMDajRdzTg\"}}}"}`
+
+	// The recorded stream of a call of plain.
+	stream1   = "ZDONUAXHKS44Y2JHXSM463WKKD"
+	event1    = `{"jsonrpc":"2.0","method":"notifications/message","params":{"level":"error","data":"an error line"}}`
+	response1 = `{"jsonrpc":"2.0","id":1,"result":{"content":[{"type":"text","text":"(host 7 2025-11-25 true)"}]}}`
 )
 
 func recordKey(session string) string {
 	id, _, _ := strings.Cut(session, ".")
 	return "session/" + id
+}
+
+func eventKey(session, stream, number string) string {
+	id, _, _ := strings.Cut(session, ".")
+	return "event/1/" + id + "/" + stream + "/" + number
 }
 
 func checkFormat1(t *testing.T, spec string) {
@@ -69,6 +89,27 @@ func TestFormat1InRedis(t *testing.T) {
 	checkFormat1(t, redis.URL)
 }
 
+func TestFormat1OfCallsUnderWay(t *testing.T) {
+	redis := testenv.Redis(t)
+	redis.Do("mset", "{kedge}:root", root1, "{kedge}:"+taskKey1, task1,
+		"{kedge}:"+eventKey(blank1, stream1, "1"), event1, "{kedge}:"+eventKey(blank1, stream1, "end"), response1)
+	r := startReplica(t, redis.URL, kedge.HTTPOptions{})
+
+	r.send(t.Context(), http.MethodGet, blank1, "", "Last-Event-ID", stream1+".0.MQ").is(200, event1, response1)
+
+	redis.Do("set", "{kedge}:"+spent1, "1")
+	r.confirm(state1).is(200, "used already")
+	redis.Do("del", "{kedge}:"+spent1)
+	r.confirm(state1).is(200, "({true})")
+
+	task := `"taskId":"` + taskID1 + `"`
+	r.stateless("tasks/get", taskID1, task, canPoll).is(200, "input_required", "Are you sure?")
+	r.stateless("tasks/update", taskID1, task+`,"inputResponses":{"1:sure":`+sure+`}`, canPoll).is(200, "result")
+	testenv.Eventually(t, "the task has its result", func() bool {
+		return strings.Contains(r.stateless("tasks/get", taskID1, task, canPoll).Body.String(), "({true})")
+	})
+}
+
 func TestFormat1WithoutStore(t *testing.T) {
 	startReplica(t, "none", kedge.HTTPOptions{Key: oldKey}).call(storeless1, "plain").is(200, terms1)
 }
@@ -84,8 +125,18 @@ func TestWritesFormat1(t *testing.T) {
 	r.call(live, "count").is(200)
 	r.end(ended).is(204)
 
-	varying := regexp.MustCompile(`[A-Z0-9]{13,}`)
-	for key, want := range map[string]string{"root": root1, recordKey(live): record1, recordKey(ended): tomb1} {
+	stream := regexp.MustCompile(`id: (\w+)\.0\.MQ`).FindStringSubmatch(r.call(live, "plain").Body.String())[1]
+	task := r.stateless("tools/call", "confirm", `"name":"confirm"`, canPoll).member("taskId")
+	testenv.Eventually(t, "the task has asked", func() bool {
+		return r.stateless("tasks/get", task, `"taskId":"`+task+`"`, canPoll).member("status") == "input_required"
+	})
+
+	varying := regexp.MustCompile(`[A-Z0-9]{13,}|At":"[^"]+|86400000`)
+	for key, want := range map[string]string{
+		"root": root1, recordKey(live): record1, recordKey(ended): tomb1,
+		eventKey(live, stream, "1"): event1, eventKey(live, stream, "end"): response1,
+		fmt.Sprintf("task/%x", sha256.Sum256([]byte(`"" "`+task+`"`))): task1,
+	} {
 		got, err := st.Get(t.Context(), key)
 		if varying.ReplaceAllString(string(got), "…") != varying.ReplaceAllString(want, "…") {
 			t.Errorf("%s holds %s (error: %v); want the form %s", key, got, err, want)
