@@ -54,7 +54,7 @@ func newRoot() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newServe(), newList(), newCall(), newRead(), newPrompt(), newWatch(), newLogin(), newLogout())
+	root.AddCommand(newServe(), newList(), newCall(), newRead(), newPrompt(), newWatch(), newLogin(), newLogout(), newLock(), newDiff())
 	return root
 }
 

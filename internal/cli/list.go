@@ -32,8 +32,8 @@ func newList() *cobra.Command {
 	})
 }
 
-// A catalog is all that a server offers.
-type catalog struct {
+// A listing is all that a server offers.
+type listing struct {
 	Server       mcp.Implementation     `json:"server"`
 	Revision     string                 `json:"revision"`
 	Capabilities mcp.ServerCapabilities `json:"capabilities"`
@@ -77,9 +77,9 @@ func (c *conversation) describeServer() string {
 	return fmt.Sprintf("%s, revision %s (%s era)", name, c.client.Revision(), era)
 }
 
-func (c *conversation) catalog(ctx context.Context) (*catalog, error) {
+func (c *conversation) catalog(ctx context.Context) (*listing, error) {
 	d := c.client.Discovery()
-	all := &catalog{Server: d.Info(), Revision: c.client.Revision(), Capabilities: d.Capabilities, Instructions: d.Instructions}
+	all := &listing{Server: d.Info(), Revision: c.client.Revision(), Capabilities: d.Capabilities, Instructions: d.Instructions}
 	return all, cmp.Or(
 		collect(&all.Tools, d.Capabilities.Tools != nil, c.client.Tools(ctx)),
 		collect(&all.Resources, d.Capabilities.Resources != nil, c.client.Resources(ctx)),

@@ -32,9 +32,10 @@ type serve struct {
 func newServe() *cobra.Command {
 	var s serve
 	cmd := &cobra.Command{
-		Use:   "serve (--demo | --db FILE)",
-		Short: "Serve a database to agents",
-		Long: `Serve a database to agents, read-only, in every revision of the protocol at once.
+		Use:   "serve [flags] (--demo | --db FILE | --upstream URL | --config FILE | -- COMMAND…)",
+		Short: "Serve a database, or any other MCP server, to agents",
+		Long: `Serve a database, read-only, or any other MCP server, or several of these, in
+every revision of the protocol at once. SIGHUP reads --config and --lock again.
 
 Over HTTP the endpoint is /mcp, with /healthz and /readyz beside it, and sessions
 survive a restart. KEDGE_KEY, if set, seals them in place of the store's own key:
@@ -46,7 +47,10 @@ Beyond this machine it checks who calls: by the API key in KEDGE_API_KEY, by
   kedge serve --db sales.sqlite --listen 127.0.0.1:9000
   kedge serve --db sales.sqlite --public-url https://mcp.example.com/mcp --issuer https://login.example.com
   kedge serve --db sales.sqlite --stdio
-  kedge serve --db sales.sqlite --store redis://127.0.0.1:6379`,
+  kedge serve --db sales.sqlite --store redis://127.0.0.1:6379
+  kedge serve -- npx -y @modelcontextprotocol/server-memory
+  kedge serve --config kedge.yaml`,
+		DisableFlagsInUseLine: true,
 	}
 	httpOnly := pflag.NewFlagSet("http", pflag.ContinueOnError)
 	httpOnly.SortFlags = false
@@ -62,8 +66,8 @@ Beyond this machine it checks who calls: by the API key in KEDGE_API_KEY, by
 	flags.BoolVar(&s.stdio, "stdio", false, "serve one client on standard input and output, in place of HTTP")
 	flags.AddFlagSet(httpOnly)
 
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		if err := s.source.check(args); err != nil {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := s.source.choose(cmd, args); err != nil {
 			return err
 		}
 		if !s.stdio {
@@ -113,12 +117,11 @@ func (s *serve) overHTTP(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, src.Close()) }()
 	st, kept, err := s.store.open(ctx, src.id, ln.Addr())
 	if err != nil {
-		return err
+		return errors.Join(err, src.Close())
 	}
-	defer func() { err = errors.Join(err, st.Close()) }()
+	defer func() { err = errors.Join(err, src.Close(), st.Close()) }() // an upstream gives up its leases in the store
 
 	opts.Store = st
 	handler := kedge.NewHTTPHandler(src, opts)
@@ -143,7 +146,9 @@ func (s *serve) httpOptions() (*kedge.HTTPOptions, error) {
 	if err := cmp.Or(s.auth.configure(opts, s.listener.publicURL), opts.Validate(), s.auth.allow(s.listener.exposure())); err != nil {
 		return nil, usageError{err}
 	}
-	return opts, nil
+	exposed := s.listener.exposure() != "" || len(s.listener.hosts) > 0
+	s.source.strangers = exposed && s.auth.verifier == nil && len(s.auth.keys) < 2
+	return opts, s.source.checkIsolation(s.source.file)
 }
 
 func (s *serve) announce(summary, url, publicURL, sessions string) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kedge-mcp/kedge/client"
 	"github.com/kedge-mcp/kedge/internal/revision"
+	"github.com/kedge-mcp/kedge/mcp"
 )
 
 const targetHelp = `
@@ -29,6 +30,8 @@ type target struct {
 	revision    string
 	headers     []string
 	timeout     time.Duration
+	// capabilities, if set, are declared in place of those of the terminal.
+	capabilities *mcp.ClientCapabilities
 }
 
 const defaultTimeout = 5 * time.Minute
@@ -37,6 +40,18 @@ const defaultTimeout = 5 * time.Minute
 // words that remain once the server is named.
 func clientCommand(cmd *cobra.Command, timeout time.Duration, run func(t *target, words []string) error) *cobra.Command {
 	t := new(target)
+	t.register(cmd, timeout)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		words, err := t.name(args, cmd.ArgsLenAtDash())
+		if err != nil {
+			return err
+		}
+		return run(t, words)
+	}
+	return cmd
+}
+
+func (t *target) register(cmd *cobra.Command, timeout time.Duration) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.BoolVar(&t.json, "json", false, "print JSON, for scripts")
@@ -46,14 +61,6 @@ func clientCommand(cmd *cobra.Command, timeout time.Duration, run func(t *target
 	flags.DurationVar(&t.timeout, "timeout", timeout, "stop after this long, not counting your answers to questions; 0 for never")
 	cmd.Long += targetHelp
 	cmd.DisableFlagsInUseLine = true
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		words, err := t.name(args, cmd.ArgsLenAtDash())
-		if err != nil {
-			return err
-		}
-		return run(t, words)
-	}
-	return cmd
 }
 
 // name takes the server from args, of which those from dash on came after --.
@@ -90,15 +97,22 @@ func (t *target) configure(opts *client.Options) error {
 	if opts.Revision = t.revision; t.revision != "" && !slices.Contains(revision.All, revision.Revision(t.revision)) {
 		return usagef("--revision must be one of %v", revision.All)
 	}
-	opts.Header = http.Header{}
-	for _, header := range t.headers {
-		name, value, ok := strings.Cut(header, ":")
-		if !ok || name == "" || strings.ContainsAny(name, " =") || strings.ContainsAny(header, "\r\n") {
-			return usagef("write --header as 'Name: value', on one line") // the value may be a secret
-		}
-		opts.Header.Add(name, strings.TrimSpace(value))
+	opts.Header, opts.Capabilities = http.Header{}, t.capabilities
+	if err := addHeaders("--header", t.headers, opts.Header.Add); err != nil {
+		return err
 	}
 	return t.authorize(opts)
+}
+
+func addHeaders(flag string, headers []string, add func(name, value string)) error {
+	for _, header := range headers {
+		name, value, ok := strings.Cut(header, ":")
+		if !ok || name == "" || strings.ContainsAny(name, " =") || strings.ContainsAny(header, "\r\n") {
+			return usagef("write %s as 'Name: value', on one line", flag) // the value may be a secret
+		}
+		add(name, strings.TrimSpace(value))
+	}
+	return nil
 }
 
 func (t *target) connect(ctx context.Context, opts *client.Options) (*client.Client, error) {
