@@ -24,6 +24,7 @@ var errCut = errors.New("the cable is cut")
 func (c *cable) sever() {
 	c.cut.Store(true)
 	(*c.unsubscribe.Load())()
+	pass(0)
 }
 
 func (c *cable) Subscribe(ctx context.Context) (<-chan []byte, error) {
