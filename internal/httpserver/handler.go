@@ -202,8 +202,10 @@ func (x *exchange) body() ([]byte, error) {
 	if kind, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";"); kind != "" && !strings.EqualFold(strings.TrimSpace(kind), jsonType) {
 		return nil, refuse(http.StatusUnsupportedMediaType, "send the header Content-Type: %s", jsonType)
 	}
-	// net/http lifts the deadline at the body's end. A server's own one stands.
-	if server, _ := r.Context().Value(http.ServerContextKey).(*http.Server); server != nil && server.ReadTimeout == 0 && r.ContentLength != 0 {
+	// A server's own deadline stands.
+	server, _ := r.Context().Value(http.ServerContextKey).(*http.Server)
+	timed := server != nil && server.ReadTimeout == 0 && r.ContentLength != 0
+	if timed {
 		_ = http.NewResponseController(x.w).SetReadDeadline(time.Now().Add(readTimeout)) // not every writer has one
 	}
 	const trusted = 1 << 20 // beyond this, memory follows the bytes and not the claim
@@ -223,6 +225,9 @@ func (x *exchange) body() ([]byte, error) {
 	}
 	if err != nil {
 		return nil, refuse(http.StatusBadRequest, "the body did not arrive whole within %v", readTimeout)
+	}
+	if timed { // net/http would lift it, but not if middleware had read the body first
+		_ = http.NewResponseController(x.w).SetReadDeadline(time.Time{})
 	}
 	return body, nil
 }
