@@ -26,6 +26,11 @@ func (c *Client) Handle(ctx context.Context, req *mcp.Request) (result mcp.Objec
 	case mcp.NotifyCancelled: // its id means nothing here; the context cancels
 	case mcp.NotifySessionEnded:
 		c.parked.abandon(func(parked *call) bool { return sameSession(parked, &call{purpose: forRelay, req: req}) })
+	case mcp.NotifyAbandoned:
+		theirs := func(parked *call) bool { return parked.req.Caller.Identity() == req.Caller.Identity() }
+		if parked := c.parked.claim(req.Params.Text("requestState"), theirs); parked != nil {
+			parked.giveUp()
+		}
 	case mcp.MethodListen:
 		err = c.listen(ctx, req, forRelay, req.Notify)
 	default:

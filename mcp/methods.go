@@ -37,6 +37,9 @@ const (
 	// NotifySessionEnded tells a Handler that [Request.Session] is over. It
 	// comes from the transport and never crosses the wire.
 	NotifySessionEnded = "notifications/kedge/session_ended"
+	// NotifyAbandoned, likewise, tells it that the retry with the "requestState"
+	// in its parameters will never come.
+	NotifyAbandoned = "notifications/kedge/abandoned"
 )
 
 // Names within _meta.

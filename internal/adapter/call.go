@@ -145,7 +145,7 @@ func (c *Call) deliver() error {
 		return e.asked.answer(c.ctx, c.Session, c.msg)
 	case method == mcp.NotifyCancelled:
 		return e.calls.withdraw(c.ctx, c.scope, c.msg.Params.Get("requestId"))
-	case method == revision.NotifyInitialized, method == mcp.NotifySessionEnded:
+	case method == revision.NotifyInitialized, method == mcp.NotifySessionEnded, method == mcp.NotifyAbandoned:
 	case mcp.IsNotification(method):
 		if _, err := e.handle(c.ctx, &c.req); err != nil {
 			e.node.Log.Debug("notification not handled", "method", method, "error", err)
