@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/kedge-mcp/kedge/internal/cluster"
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
@@ -26,6 +27,7 @@ type Stream struct {
 	id       string
 	ctx      context.Context
 	end      context.CancelCauseFunc
+	level    atomic.Pointer[mcp.LogLevel] // the session's, set before anything is sent
 
 	mu       sync.Mutex
 	uris     []string
@@ -79,6 +81,9 @@ func (s *Stream) request() mcp.Request {
 }
 
 func (s *Stream) send(n mcp.Notification) error {
+	if level := s.level.Load(); n.Method == mcp.NotifyLog && !level.Admits(mcp.LogLevel(n.Params.Text("level"))) {
+		return nil
+	}
 	return s.peer.Out.Send(&jsonrpc.Message{Method: n.Method, Params: n.Params})
 }
 
@@ -99,6 +104,7 @@ func (s *Stream) relisten() error {
 		if err != nil {
 			return err
 		}
+		s.level.Store(new(sess.Level()))
 		if changed, err := s.follow(sess.Subscription()); err != nil || !changed {
 			return err
 		}
