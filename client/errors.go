@@ -73,8 +73,16 @@ func errorCode(err error) int {
 
 func onlyReads(method string) bool {
 	switch method {
-	case mcp.MethodDiscover, mcp.MethodListTools, mcp.MethodListResources, mcp.MethodListTemplates, mcp.MethodListPrompts,
-		mcp.MethodReadResource, mcp.MethodGetPrompt, mcp.MethodComplete, mcp.MethodListen, mcp.MethodGetTask:
+	case mcp.MethodReadResource, mcp.MethodGetPrompt, mcp.MethodComplete, mcp.MethodListen, mcp.MethodGetTask:
+		return true
+	}
+	return describes(method)
+}
+
+// describes reports whether method only asks what the server offers.
+func describes(method string) bool {
+	switch method {
+	case mcp.MethodDiscover, mcp.MethodListTools, mcp.MethodListResources, mcp.MethodListTemplates, mcp.MethodListPrompts:
 		return true
 	}
 	return false

@@ -215,6 +215,18 @@ func TestAQuestionIsCarriedOnlyIfItsOwnerIsCertain(t *testing.T) {
 	}
 }
 
+func TestAnUnansweredQuestionHoldsUpOnlyOtherCallers(t *testing.T) {
+	for subject, carried := range map[string]bool{"ada": true, "bob": false} {
+		bubble(t, subject, func(t *testing.T) {
+			conn := kedgetest.Wire{Transport: kedgetest.Stdio, Revision: handshake}.Connect(t, newShop(nil), &client.Options{Capabilities: &forms})
+			left, next := toolCall("greet"), toolCall("greet")
+			left.Caller, next.Caller = &mcp.Caller{Subject: "ada"}, &mcp.Caller{Subject: subject}
+			equal(t, mcp.NeedsInput(must(conn.Handle(t.Context(), left))), true)
+			equal(t, mcp.NeedsInput(must(conn.Handle(t.Context(), next))), carried)
+		})
+	}
+}
+
 func TestHandleKeepsWhatItDoesNotKnow(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := script(func(m *jsonrpc.Message) string {

@@ -94,7 +94,11 @@ func (l *link) routeUnaddressed(m *jsonrpc.Message) {
 			return
 		}
 	}
-	if c := l.client; c.strays != nil && admits(c.opts.LogLevel, m) && !c.strays.put(m) {
+	level := l.client.opts.LogLevel
+	if set := l.session.level.Load(); set != nil && level == "" {
+		level = *set // by the callers of Handle
+	}
+	if c := l.client; c.strays != nil && admits(level, m) && !c.strays.put(m) {
 		c.opts.Logger.Warn("dropped a notification", "reason", errBacklog)
 	}
 }
@@ -104,12 +108,21 @@ func (l *link) routeUnaddressed(m *jsonrpc.Message) {
 // guess could show one person what was meant for another.
 func (l *link) suspects() ([]*call, bool) {
 	open := slices.DeleteFunc(l.openCalls(), func(c *call) bool { return c.purpose == forItself })
+	slices.SortFunc(open, func(a, b *call) int { return cmp.Compare(b.id, a.id) })
+	// A list has nothing private to say, and a parked call may be waiting for
+	// someone who has left. Neither keeps a call that is at work from being heard.
+	if i := slices.IndexFunc(open, func(c *call) bool { return !c.parked.Load() && !describes(c.req.Method) }); i >= 0 {
+		working := open[i]
+		open = slices.DeleteFunc(open, func(c *call) bool {
+			return describes(c.req.Method) ||
+				c != working && c.parked.Load() && c.req.Caller.Identity() == working.req.Caller.Identity()
+		})
+	}
 	for _, c := range open {
 		if c != open[0] && !sameSession(c, open[0]) {
 			return nil, false
 		}
 	}
-	slices.SortFunc(open, func(a, b *call) int { return cmp.Compare(b.id, a.id) })
 	return open, true
 }
 
