@@ -92,6 +92,7 @@ func (u *Upstream) read(ctx context.Context, s subject, req *mcp.Request) (mcp.O
 		return nil, err
 	}
 	defer done()
+	defer c.touch()
 	if err := c.started(ctx); err != nil {
 		return nil, u.explain(ctx, req, err)
 	}

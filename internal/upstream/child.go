@@ -27,12 +27,12 @@ type child struct {
 
 	bound   atomic.Bool  // its session knows of it
 	changed atomic.Bool  // its lists may differ from a new child's
+	used    atomic.Int64 // when it was last needed, as a [clock] reading
 	leased  atomic.Int64 // until when, as a [clock] reading
 
 	// The pool's lock guards the rest, but quiet changes only on adoption.
 	owner   owner
 	users   int
-	used    time.Time
 	pending map[string]time.Time // open questions and tasks, and when each lapses
 	reaper  *time.Timer
 	readers int           // those of its users who took it as a spare
@@ -40,6 +40,8 @@ type child struct {
 }
 
 func (c *child) key() key { return key{c.owner, c.profile} }
+
+func (c *child) touch() { c.used.Store(clock()) }
 
 // await returns once c can take its owner's calls.
 func (c *child) await(ctx context.Context) error {
@@ -132,7 +134,8 @@ func (u *Upstream) settle(c *child) <-chan struct{} {
 	}
 	inEffect, acknowledge := context.WithTimeout(c.life, settleTime)
 	defer acknowledge()
-	req := &mcp.Request{Method: mcp.MethodListen, Params: listenParams(want), OnNotify: func(n mcp.Notification) error {
+	params, _ := mcp.NewObject(mcp.ListenParams{Notifications: want}) // flags always encode
+	req := &mcp.Request{Method: mcp.MethodListen, Params: params, OnNotify: func(n mcp.Notification) error {
 		if n.Method == mcp.NotifyAcknowledged {
 			acknowledge()
 		} else {

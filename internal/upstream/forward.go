@@ -2,10 +2,8 @@ package upstream
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,94 +18,11 @@ const (
 	// other. After leaseTime of silence, each gives up.
 	checkEvery = 2 * time.Second
 	// maxBacklog bounds the frames that wait for the sender of one request.
+	// Past it, the gap fails the call.
 	maxBacklog = 4096
 )
 
 var errOwnerLost = errors.New("the replica that runs the upstream server was lost, and the request may have had its effect")
-
-// A frame is a message between replicas.
-type frame struct {
-	stored
-	Kind frameKind `json:"kind"`
-	// Call is the forwarding replica's number for a request.
-	Call uint64 `json:"call,omitempty"`
-	// Seq counts a call's notifications and its outcome, so that a loss shows.
-	Seq      int    `json:"seq,omitempty"`
-	Upstream string `json:"upstream,omitempty"`
-	Key      key    `json:"key,omitzero"`
-
-	Request      *request      `json:"request,omitempty"`
-	Notification *notification `json:"notification,omitempty"`
-	Result       mcp.Object    `json:"result,omitzero"`
-	Error        *mcp.Error    `json:"error,omitempty"`
-}
-
-type frameKind string
-
-const (
-	// To the replica that has the child:
-	frameRequest frameKind = "request"
-	frameCheck   frameKind = "check"
-	frameCancel  frameKind = "cancel"
-	// From it:
-	frameNotify   frameKind = "notify"
-	frameOutcome  frameKind = "outcome"
-	frameMoved    frameKind = "moved"
-	frameRunning  frameKind = "running"
-	frameUnknown  frameKind = "unknown"
-	frameAnnounce frameKind = "announce"
-)
-
-// A request is as much of an [mcp.Request] as a child's client reads.
-type request struct {
-	Method       string                 `json:"method"`
-	Params       mcp.Object             `json:"params,omitzero"`
-	Meta         mcp.Object             `json:"meta,omitzero"`
-	Capabilities mcp.ClientCapabilities `json:"capabilities,omitzero"`
-	LogLevel     mcp.LogLevel           `json:"level,omitempty"`
-	Issuer       string                 `json:"issuer,omitempty"`
-	Subject      string                 `json:"subject,omitempty"`
-	Session      string                 `json:"session,omitempty"`
-	Header       http.Header            `json:"header,omitzero"`
-}
-
-type notification struct {
-	Method string     `json:"method"`
-	Params mcp.Object `json:"params,omitzero"`
-}
-
-func pack(req *mcp.Request) *request {
-	r := &request{Method: req.Method, Params: req.Params, Meta: req.Meta, Capabilities: req.Client.Capabilities, LogLevel: req.LogLevel, Header: req.Header}
-	if req.Caller != nil {
-		r.Issuer, r.Subject = req.Caller.Issuer, req.Caller.Subject
-	}
-	if req.Session != nil {
-		r.Session = req.Session.ID()
-	}
-	return r
-}
-
-func (r *request) unpack() *mcp.Request {
-	req := &mcp.Request{Method: r.Method, Params: r.Params, Meta: r.Meta, LogLevel: r.LogLevel, Header: r.Header}
-	req.Client.Capabilities = r.Capabilities
-	if r.Issuer != "" || r.Subject != "" {
-		req.Caller = &mcp.Caller{Issuer: r.Issuer, Subject: r.Subject}
-	}
-	if r.Session != "" {
-		req.Session = namedSession(r.Session)
-	}
-	return req
-}
-
-// A namedSession stands for a session that another replica is serving.
-type namedSession string
-
-func (s namedSession) ID() string               { return string(s) }
-func (namedSession) Get(string) json.RawMessage { return nil }
-func (namedSession) End(context.Context) error  { return errors.ErrUnsupported }
-func (namedSession) Update(context.Context, string, func(json.RawMessage) (json.RawMessage, error)) error {
-	return errors.ErrUnsupported
-}
 
 // A post carries the frames of all the upstreams on one replica.
 type post struct {
@@ -115,7 +30,7 @@ type post struct {
 	mailbox  *cluster.Mailbox[frame]
 	groups   sync.Map // by the upstream's id
 	lastCall atomic.Uint64
-	sent     sync.Map // call number to *backlog
+	sent     sync.Map // call number to *queue[frame]
 	serving  sync.Map // callID to *servedCall
 }
 
@@ -127,38 +42,6 @@ type callID struct {
 type servedCall struct {
 	cancel  context.CancelFunc
 	silence *time.Timer
-}
-
-// A backlog holds frames for a forwarded call. It grows as needed, since most
-// calls get one.
-type backlog struct {
-	wake   chan struct{}
-	mu     sync.Mutex
-	frames []frame
-}
-
-func (b *backlog) put(f frame) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if len(b.frames) < maxBacklog { // past it, the gap fails the call
-		b.frames = append(b.frames, f)
-	}
-	signal(b.wake)
-}
-
-func (b *backlog) take() []frame {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	frames := b.frames
-	b.frames = nil
-	return frames
-}
-
-func signal(wake chan<- struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
-	}
 }
 
 func newPost(node *cluster.Node) *post {
@@ -211,7 +94,7 @@ func (p *post) receive(from string, f frame) {
 		}
 	default:
 		if b, ok := p.sent.Load(f.Call); ok {
-			b.(*backlog).put(f)
+			b.(*queue[frame]).put(f)
 		}
 	}
 }
@@ -219,7 +102,7 @@ func (p *post) receive(from string, f frame) {
 // forward has replica run req on k's child.
 func (g *group) forward(ctx context.Context, replica string, k key, req *mcp.Request) (mcp.Object, error) {
 	p := g.post
-	to, b := callID{replica, p.lastCall.Add(1)}, &backlog{wake: make(chan struct{}, 1)}
+	to, b := callID{replica, p.lastCall.Add(1)}, newQueue[frame](maxBacklog)
 	p.sent.Store(to.number, b)
 	defer p.sent.Delete(to.number)
 	err := p.send(replica, frame{Kind: frameRequest, Call: to.number, Upstream: g.id, Key: k, Request: pack(req)})
@@ -241,7 +124,7 @@ func (g *group) forward(ctx context.Context, replica string, k key, req *mcp.Req
 }
 
 // await relays a forwarded call's notifications, and returns its last frame.
-func (p *post) await(ctx context.Context, to callID, b *backlog, req *mcp.Request) (frame, error) {
+func (p *post) await(ctx context.Context, to callID, b *queue[frame], req *mcp.Request) (frame, error) {
 	checks := time.Tick(checkEvery)
 	for seq, heard := 0, time.Now(); ; {
 		select {

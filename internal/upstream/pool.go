@@ -118,7 +118,7 @@ func (p *pool) admit(k key) error {
 		if other.Owner == k.Owner {
 			siblings++
 		}
-		if p.isSpare(other) && c.users == 0 && (spare == nil || c.used.Before(spare.used)) {
+		if p.isSpare(other) && c.users == 0 && (spare == nil || c.used.Load() < spare.used.Load()) {
 			spare = c
 		}
 	}
@@ -180,8 +180,7 @@ func (p *pool) idleTime(k key) time.Duration {
 func (p *pool) release(c *child) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	c.users--
-	if c.used = time.Now(); c.owner.Kind == aRequest {
+	if c.users--; c.owner.Kind == aRequest {
 		p.review(c)
 	}
 }
@@ -193,7 +192,7 @@ func (p *pool) review(c *child) {
 		return
 	}
 	idle := p.idleTime(c.key())
-	left := idle - time.Since(c.used)
+	left := idle - time.Duration(clock()-c.used.Load())
 	maps.DeleteFunc(c.pending, func(_ string, lapses time.Time) bool { return time.Until(lapses) <= 0 })
 	switch {
 	case c.users > 0 || len(c.pending) > 0:

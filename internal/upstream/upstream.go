@@ -45,8 +45,6 @@ type Upstream struct {
 	catalog  catalog
 	watchers watchers
 	group    atomic.Pointer[group] // nil unless there is a shared store
-	// alone seals task ids for requests that came through no transport.
-	alone *cluster.Node
 
 	life    context.Context
 	end     context.CancelFunc
@@ -65,7 +63,6 @@ func New(spec Spec, log *slog.Logger) (*Upstream, error) {
 	u.life, u.end = context.WithCancel(context.Background())
 	u.server = newServer(&u.spec, u.log)
 	u.pool = pool{upstream: u, children: map[key]*child{}, leaving: map[key]*child{}, slots: make(chan struct{}, spec.MaxChildren)}
-	u.alone = cluster.New(nil, nil, u.log)
 	return u, nil
 }
 
@@ -100,7 +97,8 @@ func (u *Upstream) work(f func()) bool {
 // notifications give the sender no child if it has none.
 //
 // The server's own errors are returned bare. Any other is logged, and only a
-// local sender is told the details.
+// local sender is told the details. The ids of tasks are not tied to a caller
+// here, so whoever serves an Upstream must seal them.
 func (u *Upstream) Handle(ctx context.Context, req *mcp.Request) (result mcp.Object, err error) {
 	if req.Method == notifyRootsChanged && !req.Local {
 		// Some servers would then ask for roots and let them replace their
@@ -119,8 +117,8 @@ func (u *Upstream) Handle(ctx context.Context, req *mcp.Request) (result mcp.Obj
 const notifyRootsChanged = "notifications/roots/list_changed"
 
 func (u *Upstream) route(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
-	if want, ok := listsWatchedBy(req); ok {
-		return nil, u.watch(ctx, req, want)
+	if watchesLists(req) {
+		return nil, u.watch(ctx, req)
 	}
 	switch k := u.keyOf(req); {
 	case k.Owner.lasting():
@@ -174,6 +172,10 @@ func (u *Upstream) locate(ctx context.Context, k key, create bool) (c *child, re
 
 // call runs req on a child that is here.
 func (u *Upstream) call(ctx context.Context, c *child, req *mcp.Request) (mcp.Object, error) {
+	// A gateway polls lists, which would keep every connected user's child for ever.
+	if !describes(req.Method) {
+		defer c.touch()
+	}
 	switch {
 	case req.Method == notifyInUse:
 		return nil, nil
@@ -226,6 +228,7 @@ func (u *Upstream) bind(ctx context.Context, c *child, req *mcp.Request) error {
 		return nil
 	case errors.Is(err, session.ErrNotFound):
 		u.pool.remove(c, "its session ended")
+		return session.ErrUnserved
 	case err != nil:
 		c.bound.Store(false)
 	}
@@ -234,7 +237,10 @@ func (u *Upstream) bind(ctx context.Context, c *child, req *mcp.Request) error {
 
 func (u *Upstream) endSession(ctx context.Context, s mcp.Session) error {
 	u.log.Info("ending a session whose child is gone", "session", s.ID())
-	return cmp.Or(s.End(context.WithoutCancel(ctx)), session.ErrNotFound)
+	if err := s.End(context.WithoutCancel(ctx)); err != nil && !errors.Is(err, session.ErrNotFound) {
+		return err
+	}
+	return session.ErrUnserved
 }
 
 // formatVersion is that of everything stored, sealed or sent to another replica.

@@ -6,16 +6,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/kedge-mcp/kedge/internal/cluster"
+	"github.com/kedge-mcp/kedge/internal/mailbox"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
 const (
-	// announceEvery is the least time between two batches of notifications to
-	// one watcher. It tames a server that announces a change after every list.
-	announceEvery = 100 * time.Millisecond
-	// maxQueued bounds the notifications other than changes that wait for one watcher.
-	maxQueued = 1000
+	// maxStrays bounds the notifications other than changes that wait for one watcher.
+	maxStrays = 1000
 	// notifyInUse tells a child that its session is still connected. It goes no further.
 	notifyInUse = "notifications/kedge/in_use"
 )
@@ -23,11 +20,6 @@ const (
 var allLists = mcp.Subscription{Tools: true, Prompts: true, Resources: true}
 
 func isListChange(method string) bool { return slices.Contains(allLists.Lists(), method) }
-
-func listenParams(s mcp.Subscription) mcp.Object {
-	params, _ := mcp.NewObject(mcp.ListenParams{Notifications: s}) // strings always encode
-	return params
-}
 
 // watchers are the open subscriptions, by the child that each is about, which
 // need not exist.
@@ -37,12 +29,11 @@ type watchers struct {
 }
 
 type watcher struct {
-	lists []string
-	// strays says that it also hears what belongs to no call, as only a
-	// handshake-era stream can.
-	strays bool
-	wake   chan struct{}
-	queue  []mcp.Notification // guarded by the lock of watchers
+	lists   []string
+	changes *mailbox.Mailbox
+	// strays takes what belongs to no call. It is nil except on a handshake-era
+	// stream, since no other can carry that.
+	strays *queue[mcp.Notification]
 }
 
 func (ws *watchers) add(k key, w *watcher) (remove func()) {
@@ -91,23 +82,12 @@ func (ws *watchers) tellEach(n mcp.Notification, concerns func(key) bool) {
 }
 
 func (w *watcher) put(n mcp.Notification) {
-	if isListChange(n.Method) {
-		if !slices.Contains(w.lists, n.Method) || slices.ContainsFunc(w.queue, func(q mcp.Notification) bool { return q.Method == n.Method }) {
-			return
-		}
-	} else if !w.strays || len(w.queue) >= maxQueued {
-		return
+	switch {
+	case slices.Contains(w.lists, n.Method):
+		w.changes.Put(mailbox.Change{Method: n.Method})
+	case w.strays != nil && !isListChange(n.Method):
+		w.strays.put(n)
 	}
-	w.queue = append(w.queue, n)
-	signal(w.wake)
-}
-
-func (ws *watchers) take(w *watcher) []mcp.Notification {
-	ws.mu.Lock()
-	defer ws.mu.Unlock()
-	queue := w.queue
-	w.queue = nil
-	return queue
 }
 
 // announce passes on what c says outside any call.
@@ -138,56 +118,76 @@ func (u *Upstream) reverted(c *child) {
 	}
 }
 
-// listsWatchedBy returns the subscription in req if it is to lists alone.
-func listsWatchedBy(req *mcp.Request) (mcp.Subscription, bool) {
+// watchesLists reports whether req subscribes to lists and nothing else.
+func watchesLists(req *mcp.Request) bool {
 	if req.Method != mcp.MethodListen {
-		return mcp.Subscription{}, false
+		return false
 	}
-	var params mcp.ListenParams
-	if req.Params.Get("notifications") == nil || req.Params.Decode(&params) != nil {
-		return mcp.Subscription{}, false // the server says what is wrong
-	}
-	others := req.Params.Object("notifications").Without("toolsListChanged", "promptsListChanged", "resourcesListChanged", "resourceSubscriptions")
-	return params.Notifications, len(others) == 0 && len(params.Notifications.URIs) == 0
+	others := req.Params.Object("notifications").Without("toolsListChanged", "promptsListChanged", "resourcesListChanged")
+	return len(others) == 0
 }
 
 // watch serves a subscription to lists. It outlasts children, and needs none.
-func (u *Upstream) watch(ctx context.Context, req *mcp.Request, want mcp.Subscription) error {
-	like := mcp.Request{Method: mcp.MethodDiscover, Client: req.Client, Caller: req.Caller, Local: req.Local, Session: req.Session}
-	result, err := u.route(ctx, &like)
+func (u *Upstream) watch(ctx context.Context, req *mcp.Request) error {
+	granted, err := u.offered(ctx, req)
 	if err != nil {
 		return err
 	}
-	var d mcp.Discovery
-	if err := result.Decode(&d); err != nil {
-		return err
+	k, w := u.keyOf(req), &watcher{lists: granted.Lists(), changes: mailbox.New()}
+	if req.Session != nil && k.Owner.lasting() {
+		w.strays = newQueue[mcp.Notification](maxStrays)
 	}
-	k, granted := u.keyOf(req), d.Capabilities.Offered(want)
-	w := &watcher{lists: granted.Lists(), strays: req.Session != nil, wake: make(chan struct{}, 1)}
 	defer u.watchers.add(k, w)()
-	if err := req.Notify(mcp.Notification{Method: mcp.NotifyAcknowledged, Params: listenParams(granted)}); err != nil {
+	if err := mailbox.Acknowledge(req, granted); err != nil {
 		return err
 	}
+	var attending sync.WaitGroup
+	defer attending.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(u.life, cancel)()
+	if w.strays != nil {
+		attending.Go(func() { u.attend(ctx, req, w.strays) })
+	}
+	return w.changes.Drain(ctx, func(batch []mailbox.Change) error { return mailbox.Notify(req, batch) })
+}
 
+// offered returns the part of the subscription in req that the server honours.
+func (u *Upstream) offered(ctx context.Context, req *mcp.Request) (mcp.Subscription, error) {
+	want, err := mailbox.Wanted(req)
+	if err != nil {
+		return want, err
+	}
+	result, err := u.route(ctx, onBehalf(req, mcp.MethodDiscover))
+	if err != nil {
+		return want, err
+	}
+	var d mcp.Discovery
+	err = result.Decode(&d)
+	return d.Capabilities.Offered(want), err
+}
+
+// attend gives a session's stream what its child says outside any call, and
+// keeps a child that the session would end with.
+func (u *Upstream) attend(ctx context.Context, req *mcp.Request, strays *queue[mcp.Notification]) {
 	var inUse <-chan time.Time
-	if like.Method = notifyInUse; k.Owner.Kind == aSession { // which would end with its child
+	if u.spec.Isolation == Session {
 		inUse = time.Tick(max(u.spec.IdleTimeout/3, time.Millisecond))
 	}
 	for {
 		select {
-		case <-w.wake:
-			for _, n := range u.watchers.take(w) {
-				if err := req.Notify(n); err != nil {
-					return err
-				}
+		case <-strays.wake:
+			for _, n := range strays.take() {
+				_ = req.Notify(n) // a client that has gone says so through ctx
 			}
-			cluster.Sleep(ctx, announceEvery)
 		case <-inUse:
-			_, _ = u.route(ctx, &like) // there are two more chances
+			_, _ = u.route(ctx, onBehalf(req, notifyInUse)) // there are two more chances
 		case <-ctx.Done():
-			return nil
-		case <-u.life.Done():
-			return errClosed
+			return
 		}
 	}
+}
+
+func onBehalf(of *mcp.Request, method string) *mcp.Request {
+	return &mcp.Request{Method: method, Client: of.Client, Caller: of.Caller, Local: of.Local, Session: of.Session}
 }

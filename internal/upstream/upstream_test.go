@@ -1,0 +1,224 @@
+package upstream_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/kedge-mcp/kedge/client"
+	"github.com/kedge-mcp/kedge/internal/testenv"
+	"github.com/kedge-mcp/kedge/internal/upstream"
+	"github.com/kedge-mcp/kedge/mcp"
+)
+
+func TestBadSpecs(t *testing.T) {
+	run, url := []string{"server"}, "https://example.com/mcp"
+	for want, spec := range map[string]upstream.Spec{
+		"either a command or a URL": {Command: run, URL: url},
+		"names the program":         {Command: []string{""}},
+		"must look like":            {URL: "example.com/mcp"},
+		"are for a URL":             {Command: run, Header: http.Header{"A": {"b"}}},
+		"are for a command":         {URL: url, Env: map[string]string{"A": "b"}},
+		"environment variable":      {Command: run, Env: map[string]string{"A=b": ""}},
+		"user, session and shared":  {Command: run, Isolation: "none"},
+		stateless:                   {Command: run, Revision: "2"},
+		"negative":                  {Command: run, MaxChildren: -1},
+	} {
+		_, err := upstream.New(spec, nil)
+		fails(t, err, want)
+	}
+}
+
+func TestEverythingCrossesToACommand(t *testing.T) {
+	inEachEra(t, func(t *testing.T, serverEra string) {
+		inEachEra(t, func(t *testing.T, era string) {
+			spec, j := command(t, serverEra)
+			g := newGateway(t, spec)
+			checkEverythingCrosses(t, g, era, func(event string) { j.await(t, event) })
+			g.connect("ada", era).expect("era", serverEra)
+			for _, pid := range j.pids(mcp.MethodDiscover) {
+				if serverEra == handshake && slices.Contains(j.pids("initialize"), pid) {
+					t.Error("a process that answered server/discover was sent initialize")
+				}
+			}
+		})
+	})
+}
+
+func TestAChildIsSpokenToInItsCallersEra(t *testing.T) {
+	spec, j := command(t, "both")
+	g := newGateway(t, spec)
+	for _, era := range eras {
+		g.connect("ada", era).expect("era", era)
+	}
+	g.connect("ada", "2025-06-18").expect("era", handshake)
+	equal(t, j.starts(), 2)
+	g.connect("ada", handshake, func(o *client.Options) { o.Elicit = nil }).expect("count", "1")
+	equal(t, j.starts(), 3)
+}
+
+func TestIsolation(t *testing.T) {
+	// Ada counts twice, Ada on another connection once, and then Bob once.
+	for mode, want := range map[upstream.Isolation]map[string]string{
+		"":               {handshake: "1231", stateless: "1231"},
+		upstream.Session: {handshake: "1211", stateless: "1111"},
+		upstream.Shared:  {handshake: "1234", stateless: "1234"},
+	} {
+		t.Run(string(mode), func(t *testing.T) {
+			inEachEra(t, func(t *testing.T, era string) {
+				spec, j := command(t, "both")
+				spec.Isolation = mode
+				g := newGateway(t, spec)
+				ada, got := g.connect("ada", era), ""
+				for _, c := range []caller{ada, ada, g.connect("ada", era), g.connect("bob", era)} {
+					got += must(c.try("count"))
+				}
+				equal(t, got, want[era])
+				must(0, g.upstreams[0].Close())
+				awaitExit(t, j.pids("start")...)
+			})
+		})
+	}
+}
+
+func TestAPinnedSharedChildIsOneProcess(t *testing.T) {
+	inEachEra(t, func(t *testing.T, pin string) {
+		spec, j := command(t, "both")
+		spec.Isolation, spec.Revision = upstream.Shared, pin
+		g := newGateway(t, spec)
+		var calling sync.WaitGroup
+		for i := range 8 {
+			calling.Go(func() { g.connect(fmt.Sprint("user", i), eras[i%2]).expect("era", pin) })
+		}
+		calling.Wait()
+		equal(t, j.starts(), 1)
+		if answer, err := g.connect("ada", handshake).try("greet"); pin == handshake {
+			fails(t, err, "did not declare")
+		} else {
+			equal(t, answer, "Hi ada") // here a question is a result, so it cannot go astray
+		}
+	})
+}
+
+func TestConnectingAndListingCostNoProcess(t *testing.T) {
+	inEachEra(t, func(t *testing.T, era string) {
+		spec, j := command(t, "both")
+		g := newGateway(t, spec)
+		equal(t, j.starts(), 0)
+		ada := g.connect("ada", era)
+		equal(t, ada.has("grown"), false)
+		ada.expect("grow", "ok")
+		for i := range 5 {
+			c := g.connect(fmt.Sprint("user", i), era)
+			must(c.Listen(t.Context(), mcp.Subscription{Tools: true})).Close()
+			equal(t, c.has("grown"), false)
+		}
+		equal(t, ada.has("grown"), true)
+		equal(t, j.starts(), 1)
+	})
+}
+
+func TestASessionsChildEndsWithIt(t *testing.T) {
+	inEachEra(t, func(t *testing.T, serverEra string) {
+		spec, _ := command(t, serverEra)
+		spec.Isolation = upstream.Session
+		g := newGateway(t, spec)
+		c := g.connect("ada", handshake)
+		pids := []int{c.number("pid"), c.number("fork")}
+		must(0, c.Close())
+		awaitExit(t, pids...)
+
+		// A stateless-era request is a session that lasts for as long as its questions.
+		c = g.connect("ada", stateless)
+		c.expect("greet", "Hi ada")
+		awaitExit(t, c.number("pid"))
+	})
+}
+
+func TestTasksCross(t *testing.T) {
+	for _, mode := range []upstream.Isolation{upstream.User, upstream.Session, upstream.Shared} {
+		t.Run(string(mode), func(t *testing.T) {
+			spec, _ := command(t, "both")
+			spec.Isolation = mode
+			checkTasks(t, newGateway(t, spec))
+		})
+	}
+}
+
+func checkTasks(t *testing.T, g *gateway) {
+	t.Helper()
+	ada := g.connect("ada", stateless)
+	task := must(ada.StartTask(t.Context(), "job", nil))
+	_, err := ada.Task(t.Context(), "made up")
+	fails(t, err, "task")
+	for range 2 {
+		equal(t, must(ada.Task(t.Context(), task.ID)).ID, task.ID)
+	}
+	task.PollIntervalMs = 1
+	equal(t, must(ada.WaitTask(t.Context(), task)).Text(), "Hi ada")
+}
+
+func TestARefusedQuestionEndsItsCall(t *testing.T) {
+	spec, j := command(t, handshake)
+	c := newGateway(t, spec).connect("ada", handshake, func(o *client.Options) {
+		o.Elicit = func(context.Context, mcp.ElicitParams) (mcp.ElicitResult, error) {
+			return mcp.ElicitResult{}, errors.New("no dialogs today")
+		}
+	})
+	_, err := c.try("greet")
+	fails(t, err, "no dialogs today")
+	j.await(t, mcp.NotifyCancelled)
+}
+
+func TestTheCapRefusesNewcomers(t *testing.T) {
+	spec, j := command(t, "both")
+	spec.MaxChildren = 2
+	g := newGateway(t, spec)
+	ada := g.connect("ada", stateless)
+	ada.expect("count", "1")
+	g.connect("bob", handshake)                      // which leaves a spare
+	g.connect("bob", stateless).expect("count", "1") // that gives way
+	awaitExit(t, j.pids("initialize")...)
+	eve := g.connect("eve", stateless)
+	_, err := eve.try("count")
+	fails(t, err, "has 2 children, which is the limit")
+	ada.expect("count", "2")
+}
+
+func TestAChildThatDiesIsRestarted(t *testing.T) {
+	spec, _ := command(t, "both")
+	g := newGateway(t, spec)
+	c := g.connect("ada", stateless)
+	orphan := c.number("fork")
+	_, err := c.try("crash")
+	fails(t, err, `the upstream server "shop" failed, and the request may have had its effect`)
+	equal(t, strings.Contains(err.Error(), "cheese"), false)
+	equal(t, strings.Contains(g.log.String(), `msg=stderr upstream=shop text="out of cheese"`), true)
+	awaitExit(t, orphan)
+	c.expect("count", "1")
+}
+
+func TestAChildGetsOnlyWhatItIsGiven(t *testing.T) {
+	t.Setenv("KEDGE_KEY", "not for children")
+	spec, _ := command(t, "both")
+	spec.Env["GIVEN"] = "this"
+	env := must(newGateway(t, spec).connect("ada", stateless).try("env"))
+	for text, want := range map[string]bool{"GIVEN=this": true, "PATH=": true, "KEDGE_KEY": false} {
+		equal(t, strings.Contains(env, text), want)
+	}
+}
+
+func TestAFailureToStartIsLoggedWithoutSecrets(t *testing.T) {
+	spec, _ := command(t, "both")
+	spec.Env["COMPLAIN"] = "sk-0123456789abcdef"
+	g := newGateway(t, spec)
+	_, err := g.upstreams[0].Handle(t.Context(), &mcp.Request{Method: mcp.MethodListTools, Local: true})
+	fails(t, err, `(exit status 3); its standard error ends: "cannot use ${COMPLAIN}"`)
+	testenv.Eventually(t, "it is logged", func() bool { return strings.Contains(g.log.String(), "cannot use ${COMPLAIN}") })
+	equal(t, strings.Contains(g.log.String(), "sk-0"), false)
+}
