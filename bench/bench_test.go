@@ -29,6 +29,9 @@ func TestWorkloads(t *testing.T) {
 				if w.name == "redis" {
 					testenv.Program(t, "redis-server")
 				}
+				if s.name == "gateway" {
+					testenv.Packages(t, "bench/node")
+				}
 				var out strings.Builder
 				b := &bench{contenders: contenders, rounds: 1, scale: 0.0005, lab: lab, out: &out}
 				if err := w.run(b); err != nil {

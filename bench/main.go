@@ -29,7 +29,7 @@ type workload struct {
 	run  func(*bench) error
 }
 
-var suites = []suite{serverSuite(), clientSuite(), sessionSuite(), authSuite()}
+var suites = []suite{serverSuite(), clientSuite(), sessionSuite(), authSuite(), gatewaySuite()}
 
 // The contenders. Their programs are cmd/NAME-server and cmd/NAME-client.
 const (
@@ -39,9 +39,16 @@ const (
 	bare  = "bare"
 )
 
+// The rival gateways, which are npm packages under node/.
+const (
+	supergateway = "supergateway"
+	mcpProxy     = "mcp-proxy"
+)
+
 var (
 	libraries  = []string{kedge, mcpGo, goSDK}
-	contenders = []string{kedge, mcpGo, goSDK, bare}
+	servers    = []string{kedge, mcpGo, goSDK, bare}
+	contenders = append(slices.Clone(servers), supergateway, mcpProxy)
 )
 
 func main() {

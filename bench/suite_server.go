@@ -40,7 +40,7 @@ type serverLoad struct {
 }
 
 func (l serverLoad) run(b *bench) error {
-	names := contenders
+	names := servers
 	if l.stdio || l.call.Progress > 0 || l.call.Question != nil {
 		names = libraries // the bare handler has one reply to an HTTP request, and no more
 	}

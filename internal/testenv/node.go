@@ -12,9 +12,15 @@ import (
 // Node 22 or later are installed.
 func NodeDir(t testing.TB) string {
 	t.Helper()
-	dir := filepath.Join(Root(t), "interop", "node")
+	return Packages(t, "interop/node")
+}
+
+// Packages is [NodeDir] for another folder of the checkout.
+func Packages(t testing.TB, folder string) string {
+	t.Helper()
+	dir := filepath.Join(Root(t), folder)
 	if _, err := os.Stat(filepath.Join(dir, "node_modules")); err != nil {
-		Missing(t, "the npm packages are not installed: run `npm ci` in interop/node")
+		Missing(t, "the npm packages are not installed: run `npm ci` in "+folder)
 	}
 	if exec.Command(Program(t, "node"), "-e", "process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)").Run() != nil {
 		Missing(t, "the node on the PATH is older than version 22")

@@ -19,6 +19,8 @@ type Process struct {
 
 	cmd             *exec.Cmd
 	orders, answers *os.File
+	// foreign says that it is not built on package child, and takes no orders.
+	foreign bool
 }
 
 func start(argv []string) (*Process, error) {
@@ -52,6 +54,9 @@ func closeAll(files ...*os.File) {
 // Stop hangs up, which lets a client end its own server, and waits for p to
 // exit. After a second it kills p.
 func (p *Process) Stop() {
+	if p.foreign {
+		_ = p.cmd.Process.Signal(os.Interrupt) // it may have gone
+	}
 	closeAll(p.Stdin, p.orders)
 	defer closeAll(p.Stdout, p.answers)
 	defer time.AfterFunc(time.Second, func() { _ = p.cmd.Process.Kill() }).Stop()
@@ -73,6 +78,9 @@ func (p *Process) Order(words ...string) (string, error) {
 // CPU returns the user and system time of all of p's threads, to the microsecond.
 // P is asked, because what the kernel tells others lags by up to a tick.
 func (p *Process) CPU() (time.Duration, error) {
+	if p.foreign {
+		return cpuOf(p.cmd.Process.Pid)
+	}
 	answer, err := p.Order(child.CPU)
 	if err != nil {
 		return 0, err

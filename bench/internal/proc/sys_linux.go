@@ -4,6 +4,7 @@ import (
 	"os/exec"
 	"strconv"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -20,6 +21,14 @@ func allowedCores() ([]string, error) {
 		}
 	}
 	return cores, nil
+}
+
+// cpuOf reads the CPU clock of another process, which leaves out its children.
+func cpuOf(pid int) (time.Duration, error) {
+	const scheduler = 2 // as in clock_getcpuclockid(3)
+	var ts unix.Timespec
+	err := unix.ClockGettime(int32(^pid<<3|scheduler), &ts)
+	return time.Duration(ts.Nano()), err
 }
 
 func dieWithParent(cmd *exec.Cmd) {
