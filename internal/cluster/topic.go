@@ -18,6 +18,8 @@ const (
 	ackTimeout = time.Second
 	// settleTime is how long after joining we may not yet know every replica.
 	settleTime = 500 * time.Millisecond
+	// strangerTime is how long those are given to act on a message meanwhile.
+	strangerTime = 100 * time.Millisecond
 )
 
 // ErrUnsure means that a message was sent, but not every replica has answered.
@@ -176,11 +178,14 @@ func (n *Node) broadcast(ctx context.Context, topic string, data []byte) (int, e
 		r.waiting[id] = true
 	}
 	b.lastRound++
-	number, alone, settled := b.lastRound, len(b.peers) == 0, time.Since(b.joined) >= settleTime
+	number, alone, unsettled := b.lastRound, len(b.peers) == 0, settleTime-time.Since(b.joined)
 	b.rounds[number] = r
 	b.mu.Unlock()
 
 	err := n.publish(ctx, message{Topic: topic, Round: number, Data: data})
+	if err == nil && unsettled > 0 { // for replicas that we have yet to hear of
+		Sleep(ctx, min(unsettled, strangerTime))
+	}
 	if err == nil && !alone {
 		select {
 		case <-r.done:
@@ -192,7 +197,7 @@ func (n *Node) broadcast(ctx context.Context, topic string, data []byte) (int, e
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	delete(b.rounds, number)
-	if err == nil && (len(r.waiting) > 0 || !settled) {
+	if err == nil && (len(r.waiting) > 0 || unsettled > 0) {
 		err = ErrUnsure
 	}
 	return r.found, err
