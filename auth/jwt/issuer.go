@@ -66,8 +66,8 @@ func (s *issuer) get(ctx context.Context) (*published, error) {
 	if p != nil && time.Since(p.read) < keysFresh {
 		return p, nil
 	}
-	done, failure := s.refresh(p, false)
-	if p != nil && (failure != nil || time.Since(p.read) < keysStale) {
+	done, away := s.refresh(p, false)
+	if p != nil && (away || time.Since(p.read) < keysStale) {
 		return p, nil
 	}
 	err := s.await(ctx, done)
@@ -102,8 +102,8 @@ func (s *issuer) signer(ctx context.Context, t *token) (*published, *key, error)
 }
 
 // refresh starts a reading to replace old, if one is due. It returns the reading
-// under way, if any, and why the last one failed.
-func (s *issuer) refresh(old *published, rotation bool) (done <-chan struct{}, failure error) {
+// under way, if any, and whether the issuer has lately been found to be away.
+func (s *issuer) refresh(old *published, rotation bool) (done <-chan struct{}, away bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
@@ -116,7 +116,7 @@ func (s *issuer) refresh(old *published, rotation bool) (done <-chan struct{}, f
 		}
 		go s.update(old)
 	}
-	return s.reading, s.failure
+	return s.reading, s.failure != nil && time.Since(s.failed) < keysFresh
 }
 
 // await waits for a reading, which may be nil, and returns why the last one failed.

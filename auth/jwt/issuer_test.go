@@ -88,6 +88,18 @@ func TestOutage(t *testing.T) {
 		pass(time.Second)
 		s.admits(next.Sign(good, nil), "bob")
 	})
+	bubble(t, "one that is long over excuses no withdrawn key", func(t *testing.T) {
+		s, issuer := start(t, jwt.Options{})
+		token := issuer.Sign(issuer.Claims(audience, "ada", ""))
+		s.admits(token, "ada")
+		issuer.SetDown(true)
+		pass(10 * time.Minute)
+		s.admits(token, "ada")
+		issuer.Publish(testissuer.NewKey("next"))
+		issuer.SetDown(false)
+		pass(10 * time.Minute)
+		s.refuses(token, 401, "does not publish")
+	})
 	bubble(t, "from the start", func(t *testing.T) {
 		s, issuer := start(t, jwt.Options{})
 		issuer.SetDown(true)
