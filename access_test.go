@@ -2,6 +2,7 @@ package kedge_test
 
 import (
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
@@ -13,6 +14,7 @@ import (
 	"github.com/kedge-mcp/kedge/auth"
 	"github.com/kedge-mcp/kedge/auth/jwt"
 	"github.com/kedge-mcp/kedge/internal/authmeta"
+	"github.com/kedge-mcp/kedge/mcp"
 )
 
 func TestResourceMetadata(t *testing.T) {
@@ -53,7 +55,7 @@ func TestResourceMetadata(t *testing.T) {
 		})
 	}
 	bubble(t, "is not there with API keys alone", func(t *testing.T) {
-		keys, _ := auth.Keys(auth.Key{Name: "a", Secret: "b"})
+		keys, _ := auth.Keys(auth.Key{Name: "a", Secret: "the-secret-of-ada"})
 		w := serve(t, newShop(nil), &kedge.HTTPOptions{Auth: keys})
 		equal(t, w.send("ping", "{}").is(t, 401).header.Get("WWW-Authenticate"), `Bearer realm="mcp"`)
 		served := httptest.NewRecorder()
@@ -62,10 +64,22 @@ func TestResourceMetadata(t *testing.T) {
 	})
 }
 
+func TestAnAuthenticatorThatNamesNobodyLetsNobodyIn(t *testing.T) {
+	bubble(t, "as when it looks up a key that is not there", func(t *testing.T) {
+		var log output
+		callers := map[string]*mcp.Caller{"known": {Subject: "ada"}}
+		lookUp := auth.Func(func(r *http.Request) (*mcp.Caller, error) { return callers[auth.Bearer(r)], nil })
+		w := serve(t, newShop(nil), &kedge.HTTPOptions{Auth: lookUp, Logger: slog.New(slog.NewTextHandler(&log, nil))})
+		w.with("Authorization", "Bearer known").send("ping", "{}").is(t, 200)
+		w.with("Authorization", "Bearer unknown").send("ping", "{}").is(t, 401)
+		has(t, log.text(), "neither a caller nor an error")
+	})
+}
+
 func TestCORS(t *testing.T) {
 	bubble(t, "is for named origins", func(t *testing.T) {
 		const page = "https://app.example.com"
-		keys, _ := auth.Keys(auth.Key{Name: "a", Secret: "b"})
+		keys, _ := auth.Keys(auth.Key{Name: "a", Secret: "the-secret-of-ada"})
 		w := serve(t, newShop(nil), &kedge.HTTPOptions{Auth: keys, AllowedOrigins: []string{page}})
 		preflight := func(origin string) *reply {
 			return w.with("Origin", origin, "Access-Control-Request-Method", "POST", "Access-Control-Request-Headers", "authorization,mcp-param-region").
@@ -74,7 +88,7 @@ func TestCORS(t *testing.T) {
 		h := preflight(page).is(t, 204).header
 		equal(t, h.Get("Access-Control-Allow-Origin"), page)
 		equal(t, h.Get("Access-Control-Allow-Headers"), "authorization,mcp-param-region")
-		for key, status := range map[string]int{"wrong": 401, "b": 200} {
+		for key, status := range map[string]int{"wrong": 401, "the-secret-of-ada": 200} {
 			h := w.with("Origin", page, "X-API-Key", key).send("ping", "{}").is(t, status).header
 			equal(t, h.Get("Access-Control-Allow-Origin")+" "+h.Get("Vary"), page+" Origin")
 			has(t, h.Get("Access-Control-Expose-Headers"), "Mcp-Session-Id", "WWW-Authenticate", "Retry-After")

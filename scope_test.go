@@ -56,7 +56,7 @@ type office struct {
 
 func openOffice(t *testing.T) *office {
 	o := &office{shop: newOffice(nil), issuer: testissuer.New("http://localhost/one"), rival: testissuer.New("http://localhost/two")}
-	keys, err := auth.Keys(auth.Key{Name: "ada", Secret: "ada's-key"})
+	keys, err := auth.Keys(auth.Key{Name: "ada", Secret: "the-secret-of-ada"})
 	equal(t, err, nil)
 	choices := []auth.Authenticator{keys}
 	for _, issuer := range []*testissuer.Issuer{o.issuer, o.rival} {
@@ -276,7 +276,7 @@ func TestCrossCallerReuse(t *testing.T) {
 				for _, other := range []web{
 					o.as(w, "bob", "shop"),
 					w.with("Authorization", "Bearer "+o.rival.Sign(o.rival.Claims(shopURL, "ada", "shop"))),
-					w.with("X-API-Key", "ada's-key"),
+					w.with("X-API-Key", "the-secret-of-ada"),
 				} {
 					use(other).is(t, c.other.status, c.other.text)
 				}

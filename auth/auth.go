@@ -20,6 +20,7 @@ import (
 // An error refuses the request: with 403 if it wraps an [*mcp.ScopeError], 503
 // if it wraps [ErrUnavailable], and 401 otherwise. Its text is logged and not
 // sent, so it should give the exact reason, and must not quote the credentials.
+// A nil caller is refused too, with 401.
 type Authenticator interface {
 	Authenticate(r *http.Request) (*mcp.Caller, error)
 }

@@ -17,14 +17,15 @@ import (
 // KeyIssuer is the [mcp.Caller.Issuer] of whoever calls with an API key.
 const KeyIssuer = "api-key"
 
-const maxSecret = 256
+// minSecret puts a random key beyond guessing, since wrong guesses are not limited.
+const minSecret, maxSecret = 16, 256
 
 // A Key is an API key.
 type Key struct {
 	// Name is the caller's [mcp.Caller.Subject]. Keys with the same name are the
 	// same caller, so a key can be replaced without ending sessions.
 	Name string
-	// Secret is up to 256 ASCII characters without spaces, and should be
+	// Secret is 16 to 256 ASCII characters without spaces, and should be
 	// random: `openssl rand -base64 32` makes one.
 	Secret string
 	// Scopes are all that the key holds.
@@ -59,6 +60,8 @@ func (k Key) check() error {
 		return errors.New("its secret is empty; make one with `openssl rand -base64 32`")
 	case len(k.Secret) > maxSecret || strings.ContainsFunc(k.Secret, func(r rune) bool { return r <= ' ' || r > '~' }):
 		return fmt.Errorf("a secret has at most %d ASCII characters, and no space or line break", maxSecret)
+	case len(k.Secret) < minSecret:
+		return fmt.Errorf("a secret of under %d characters can be guessed; make one with `openssl rand -base64 32`", minSecret)
 	}
 	return authmeta.CheckScopes(k.Scopes...)
 }

@@ -13,7 +13,7 @@ import (
 )
 
 func ask(a auth.Authenticator, headers ...string) (*mcp.Caller, error) {
-	r := httptest.NewRequest(http.MethodPost, "/mcp?api_key=alpha-secret", nil)
+	r := httptest.NewRequest(http.MethodPost, "/mcp?api_key=alpha-long-secret", nil)
 	for i := 0; i < len(headers); i += 2 {
 		r.Header.Set(headers[i], headers[i+1])
 	}
@@ -22,9 +22,9 @@ func ask(a auth.Authenticator, headers ...string) (*mcp.Caller, error) {
 
 func TestKeys(t *testing.T) {
 	keys, err := auth.Keys(
-		auth.Key{Name: "alpha", Secret: "alpha-secret"},
-		auth.Key{Name: "alpha", Secret: "alpha-next"},
-		auth.Key{Name: "beta", Secret: "beta-secret", Scopes: []string{"write"}},
+		auth.Key{Name: "alpha", Secret: "alpha-long-secret"},
+		auth.Key{Name: "alpha", Secret: "alpha-next-secret"},
+		auth.Key{Name: "beta", Secret: "beta-long-secret", Scopes: []string{"write"}},
 	)
 	if err != nil {
 		t.Fatal(err)
@@ -33,13 +33,13 @@ func TestKeys(t *testing.T) {
 		headers []string
 		want    string
 	}{
-		{[]string{"X-API-Key", "alpha-secret"}, "alpha []"},
-		{[]string{"Authorization", "alpha-next"}, "alpha []"},
-		{[]string{"Authorization", "Bearer beta-secret"}, "beta [write]"},
-		{[]string{"Authorization", "bearer  beta-secret"}, "beta [write]"},
-		{[]string{"Authorization", "Bearer a-proxy's-own", "X-API-Key", "alpha-secret"}, "alpha []"},
-		{[]string{"X-API-Key", "alpha-secre"}, "the credentials match no API key"},
-		{[]string{"X-API-Key", "ALPHA-SECRET"}, "the credentials match no API key"},
+		{[]string{"X-API-Key", "alpha-long-secret"}, "alpha []"},
+		{[]string{"Authorization", "alpha-next-secret"}, "alpha []"},
+		{[]string{"Authorization", "Bearer beta-long-secret"}, "beta [write]"},
+		{[]string{"Authorization", "bearer  beta-long-secret"}, "beta [write]"},
+		{[]string{"Authorization", "Bearer a-proxy's-own", "X-API-Key", "alpha-long-secret"}, "alpha []"},
+		{[]string{"X-API-Key", "alpha-long-secre"}, "the credentials match no API key"},
+		{[]string{"X-API-Key", "ALPHA-LONG-SECRET"}, "the credentials match no API key"},
 		{[]string{"Authorization", "Bearer"}, "the credentials match no API key"},
 		{[]string{"Authorization", "Bearer " + strings.Repeat("x", 999)}, "the credentials match no API key"},
 		{[]string{"X-API-Key", ""}, "the request has no credentials"},
@@ -62,8 +62,9 @@ func TestBadKeys(t *testing.T) {
 		"no name":        {{Secret: "hunter2"}},
 		"is empty":       {{Name: "a"}},
 		"line break":     {{Name: "a", Secret: "hunter2\n"}},
-		"same secret":    {{Name: "a", Secret: "hunter2"}, {Name: "b", Secret: "hunter2"}},
-		"is not a scope": {{Name: "a", Secret: "hunter2", Scopes: []string{"read write"}}},
+		"can be guessed": {{Name: "a", Secret: "hunter2-hunter2"}},
+		"same secret":    {{Name: "a", Secret: "hunter2-hunter2-"}, {Name: "b", Secret: "hunter2-hunter2-"}},
+		"is not a scope": {{Name: "a", Secret: "hunter2-hunter2-", Scopes: []string{"read write"}}},
 	} {
 		if _, err := auth.Keys(keys...); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got %v, want %q and no secret", err, want)

@@ -131,10 +131,10 @@ func TestGoodTokens(t *testing.T) {
 	})
 	bubble(t, "beside API keys", func(t *testing.T) {
 		issuer := testissuer.New(issuerURL)
-		keys, _ := auth.Keys(auth.Key{Name: "cron", Secret: "s3cret"})
+		keys, _ := auth.Keys(auth.Key{Name: "cron", Secret: "the-secret-of-cron"})
 		v, err := jwt.New(issuerURL, audience, introspecting(jwt.Options{Transport: transportTo(t, issuer)}))
 		s := serve(t, auth.Any(keys, v), err)
-		s.admits("s3cret", "cron at api-key")
+		s.admits("the-secret-of-cron", "cron at api-key")
 		equal(t, issuer.Hits("/introspect"), 0)
 		s.admits(issuer.Sign(issuer.Claims(audience, "ada", "")), "ada")
 		equal(t, s.refuses("", 401, "no credentials"), "Bearer "+metadata)

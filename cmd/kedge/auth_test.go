@@ -42,24 +42,23 @@ func awaitLog(t *testing.T, s *testenv.Service, text string) {
 func TestAPIKeys(t *testing.T) {
 	t.Parallel()
 	// As Windows PowerShell saves a file.
-	keys, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes([]byte("ada  sesame-of-ada==\r\n\r\n# spare\r\nbob\tsesame-of-bob\r\n"))
-	s := serveWith(t, "KEDGE_API_KEY=sesame-of-all\n", "--api-keys", writeFile(t, keys), "--public-url", "https://public.example",
+	keys, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes([]byte("ada  open-sesame-for-ada==\r\n\r\n# spare\r\nbob\topen-sesame-for-bob\r\n"))
+	s := serveWith(t, "KEDGE_API_KEY=open-sesame-for-all\n", "--api-keys", writeFile(t, keys), "--public-url", "https://public.example",
 		"--rate-limit", "2", "--allow-origin", "https://app.example")
 	awaitLog(t, s, "Access    3 API keys")
-	awaitLog(t, s, "short enough to guess")
 
 	send(http.MethodGet, "http://"+s.Addr+"/healthz", "").expect(t, http.StatusOK)
 	send(http.MethodOptions, s.URL, "", "Origin", "https://app.example", "Access-Control-Request-Method", "POST").expect(t, http.StatusNoContent)
 	send(http.MethodPost, s.URL, initialize).expect(t, http.StatusUnauthorized)
-	send(http.MethodPost, s.URL, initialize, "X-API-Key", "sesame-of-eve").expect(t, http.StatusUnauthorized)
-	send(http.MethodPost, s.URL, initialize, "Authorization", "sesame-of-all").expect(t, http.StatusOK)
-	session := send(http.MethodPost, s.URL, initialize, "X-API-Key", "sesame-of-ada==").expect(t, http.StatusOK).header.Get(sessionHeader)
+	send(http.MethodPost, s.URL, initialize, "X-API-Key", "open-sesame-for-eve").expect(t, http.StatusUnauthorized)
+	send(http.MethodPost, s.URL, initialize, "Authorization", "open-sesame-for-all").expect(t, http.StatusOK)
+	session := send(http.MethodPost, s.URL, initialize, "X-API-Key", "open-sesame-for-ada==").expect(t, http.StatusOK).header.Get(sessionHeader)
 	as := func(key string) reply {
 		return send(http.MethodPost, s.URL, queryCall("SELECT 6*7"), sessionHeader, session, "Authorization", "Bearer "+key)
 	}
-	as("sesame-of-bob").expect(t, http.StatusNotFound)
-	as("sesame-of-ada==").expect(t, http.StatusOK, "42")
-	if as("sesame-of-ada==").expect(t, http.StatusTooManyRequests).header.Get("Retry-After") == "" {
+	as("open-sesame-for-bob").expect(t, http.StatusNotFound)
+	as("open-sesame-for-ada==").expect(t, http.StatusOK, "42")
+	if as("open-sesame-for-ada==").expect(t, http.StatusTooManyRequests).header.Get("Retry-After") == "" {
 		t.Error("got no Retry-After")
 	}
 	awaitLog(t, s, "over the limit")
@@ -118,11 +117,11 @@ func TestTLSAndATokenFromTheEnvironment(t *testing.T) {
 		t.Fatal(err)
 	}
 	cert := writeFile(t, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw}))
-	s := serveWith(t, "KEDGE_API_KEY=sesame", "--tls-cert", cert, "--tls-key", writeFile(t, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
+	s := serveWith(t, "KEDGE_API_KEY=open-sesame-for-all", "--tls-cert", cert, "--tls-key", writeFile(t, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
 	send(http.MethodGet, "http://"+s.Addr+"/healthz", "").expect(t, http.StatusBadRequest, "HTTPS")
 
 	call := exec.Command(testenv.Binary(t, "cmd/kedge"), "call", s.URL, "run_query", "sql=SELECT 6*7")
-	call.Env = append(os.Environ(), "SSL_CERT_FILE="+cert, "KEDGE_TOKEN=sesame", "GORACE=atexit_sleep_ms=0")
+	call.Env = append(os.Environ(), "SSL_CERT_FILE="+cert, "KEDGE_TOKEN=open-sesame-for-all", "GORACE=atexit_sleep_ms=0")
 	out, err := call.CombinedOutput()
 	if err = errors.Join(err, s.Stop()); err != nil || !strings.Contains(string(out), "42") {
 		t.Errorf("got %v: %s", err, out)

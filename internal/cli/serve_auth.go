@@ -47,7 +47,7 @@ func (f *authFlags) register(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.scopes, "scope", nil, "require this `SCOPE` of every access token (repeatable)")
 	flags.StringArrayVar(&f.implies, "scope-implies", nil, "let one scope or role stand for another: `BROAD=NARROW` (repeatable)")
 	flags.StringVar(&f.keyFile, "api-keys", "", "accept the API keys in `FILE`: on each line a name, a space and a key")
-	flags.BoolVar(&f.none, "no-auth", false, "let in anyone who can reach --listen or --public-url")
+	flags.BoolVar(&f.none, "no-auth", false, "let in anyone who can reach the server")
 	flags.IntVar(&f.rateLimit, "rate-limit", 0, "allow each caller `N` messages a minute (default no limit)")
 }
 
@@ -168,12 +168,6 @@ func (f *authFlags) describe() string {
 // warn logs what does not stop the server but will trouble it. An issuer that
 // is away must not keep a replica from starting.
 func (f *authFlags) warn(ctx context.Context) {
-	const guessable = 20
-	for _, key := range f.keys {
-		if len(key.Secret) < guessable {
-			slog.Warn("an API key is short enough to guess; make one with `openssl rand -base64 32`", "name", key.Name)
-		}
-	}
 	if f.verifier == nil {
 		return
 	}

@@ -22,6 +22,9 @@ func (x *exchange) authenticate() error {
 		return nil
 	}
 	caller, err := x.Auth.Authenticate(x.r)
+	if err == nil && caller == nil {
+		err = errors.New("the Authenticator returned neither a caller nor an error")
+	}
 	if err == nil {
 		x.peer.Caller = caller
 		return nil
