@@ -169,6 +169,7 @@ func TestInvalidOptionsAreNamed(t *testing.T) {
 		"need a key":             {Store: store.None},
 		"needs a scheme":         {PublicURL: "mcp.example.com"},
 		"must be a bare name":    {AllowedHosts: []string{"https://mcp.example.com"}},
+		"has a wildcard":         {AllowedOrigins: []string{"https://*.example.com"}},
 		"durations cannot be ne": {IdleTimeout: -1},
 	} {
 		if err := opts.Validate(); err == nil || !strings.Contains(err.Error(), want) {

@@ -22,6 +22,11 @@ type Guard struct {
 // NewGuard allows the public URL, which may be "", and the given hosts and
 // origins, besides this machine's own.
 func NewGuard(publicURL string, hosts, origins []string) (*Guard, error) {
+	for _, name := range slices.Concat(hosts, origins) {
+		if strings.Contains(name, "*") {
+			return nil, fmt.Errorf("%q has a wildcard, which would match nothing; name each host or origin", name)
+		}
+	}
 	g := new(Guard)
 	for _, host := range hosts {
 		if strings.Contains(host, "/") {
