@@ -27,6 +27,7 @@ func (t *target) authorize(opts *client.Options) error {
 			return usagef("%s is not sent over plain HTTP beyond this machine; use https, or --header if the network is safe", tokenVar)
 		}
 		opts.Header.Set("Authorization", "Bearer "+token)
+		t.sentTokenVar = true
 		return nil
 	}
 	stored, err := withTokenFile(t.url, oauth.Options{Grant: oauth.Stored{}})
@@ -79,6 +80,9 @@ func (t *target) adviseSignIn(err error) error {
 		return fmt.Errorf("%w\nRun `kedge login %s` with --scope and those scopes", err, shown(t.url))
 	case errors.Is(err, oauth.ErrSignInRequired):
 		return fmt.Errorf("%w\nThe server wants credentials (HTTP 401). Run `kedge login %s`, or put an API key or a token in %s", err, shown(t.url), tokenVar)
+	}
+	if failure, ok := errors.AsType[*client.Error](err); ok && failure.Status == http.StatusUnauthorized && t.sentTokenVar {
+		return fmt.Errorf("%w\nThe server refused what is in %s. Correct it, or unset it to use what `kedge login` kept", err, tokenVar)
 	}
 	return err
 }

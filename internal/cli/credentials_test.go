@@ -26,6 +26,24 @@ func TestTokenStaysOffPlainHTTP(t *testing.T) {
 	}
 }
 
+func TestCredentialsInTheClearAreNoticed(t *testing.T) {
+	for _, c := range []struct {
+		listen, public string
+		want           bool
+	}{
+		{"127.0.0.1:8080", "", false},
+		{"127.0.0.1:8080", "http://localhost:8080/mcp", false},
+		{"127.0.0.1:8080", "http://mcp.example/mcp", true},
+		{"0.0.0.0:8080", "", true},
+		{"0.0.0.0:8080", "https://mcp.example/mcp", false},
+	} {
+		f := listenFlags{listenAt: c.listen, publicURL: c.public}
+		if err := f.configure(new(kedge.HTTPOptions)); err != nil || f.inTheClear() != c.want {
+			t.Errorf("%+v: got the opposite, or %v", c, err)
+		}
+	}
+}
+
 func TestAnyChoiceAllowsAnyAddress(t *testing.T) {
 	listener := listenFlags{listenAt: "0.0.0.0:8080"}
 	if err := listener.configure(new(kedge.HTTPOptions)); err != nil {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -146,8 +145,7 @@ func (s *serve) httpOptions() (*kedge.HTTPOptions, error) {
 	if err := cmp.Or(s.auth.configure(opts, s.listener.publicURL), opts.Validate(), s.auth.allow(s.listener.exposure())); err != nil {
 		return nil, usageError{err}
 	}
-	exposed := s.listener.exposure() != "" || len(s.listener.hosts) > 0
-	s.source.strangers = exposed && s.auth.verifier == nil && len(s.auth.keys) < 2
+	s.source.strangers = s.listener.exposure() != "" && s.auth.verifier == nil && len(s.auth.keys) < 2
 	return opts, s.source.checkIsolation(s.source.file)
 }
 
@@ -165,8 +163,8 @@ func (s *serve) announce(summary, url, publicURL, sessions string) {
 	}
 	access := cmp.Or(s.auth.describe(), "open to anyone who can reach it")
 	fmt.Printf("  Access    %s\n  Sessions  %s\n  Try       %s\n\n", display.Inline(access), sessions, try)
-	if s.listener.tls == nil && !s.listener.addr.IP.IsLoopback() && s.auth.describe() != "" && !strings.HasPrefix(publicURL, "https://") {
-		slog.Warn("credentials will cross the network in the clear, unless a proxy adds TLS; see --tls-cert")
+	if s.auth.describe() != "" && s.listener.inTheClear() {
+		slog.Warn("credentials will cross the network in the clear, unless clients call an https:// URL; see --tls-cert and --public-url")
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/kedge-mcp/kedge"
+	"github.com/kedge-mcp/kedge/internal/authmeta"
 	"github.com/kedge-mcp/kedge/internal/cli/graceful"
 )
 
@@ -50,11 +51,9 @@ func (f *listenFlags) configure(opts *kedge.HTTPOptions) (err error) {
 		return errors.New("give both --tls-cert and --tls-key")
 	}
 	if f.certFile != "" {
-		cert, err := tls.LoadX509KeyPair(f.certFile, f.keyFile)
-		if err != nil {
+		if f.tls, err = newTLSConfig(f.certFile, f.keyFile); err != nil {
 			return fmt.Errorf("--tls-cert and --tls-key: %w", err)
 		}
-		f.tls = &tls.Config{Certificates: []tls.Certificate{cert}}
 	}
 	return nil
 }
@@ -66,8 +65,18 @@ func (f *listenFlags) exposure() string {
 		return "--listen " + f.listenAt
 	case f.publicURL != "":
 		return "--public-url"
+	case len(f.hosts) > 0: // only a proxy or a tunnel brings another name to loopback
+		return "--allow-host"
 	}
 	return ""
+}
+
+// inTheClear reports whether other machines may well call without TLS.
+func (f *listenFlags) inTheClear() bool {
+	if u, err := url.Parse(f.publicURL); err == nil && u.Host != "" && !authmeta.OnLoopback(u) {
+		return u.Scheme != "https"
+	}
+	return f.tls == nil && !f.addr.IP.IsLoopback()
 }
 
 // url is the endpoint as this machine reaches it.

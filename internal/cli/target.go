@@ -32,6 +32,8 @@ type target struct {
 	timeout     time.Duration
 	// capabilities, if set, are declared in place of those of the terminal.
 	capabilities *mcp.ClientCapabilities
+	// sentTokenVar says that the credentials came from the environment.
+	sentTokenVar bool
 }
 
 const defaultTimeout = 5 * time.Minute
