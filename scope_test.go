@@ -281,6 +281,9 @@ func TestCrossCallerReuse(t *testing.T) {
 					use(other).is(t, c.other.status, c.other.text)
 				}
 			}
+			if c.other != c.owner {
+				has(t, o.log.text(), "request refused", "another caller's", "caller=bob")
+			}
 			use(o.as(o.b, "ada", "shop")).is(t, c.owner.status, c.owner.text) // with a newer token
 		})
 	}

@@ -132,13 +132,11 @@ func (e *Endpoint) logScopes(req *mcp.Request, err error) {
 	if !ok {
 		return
 	}
-	attrs := []any{"method", req.Method, "target", fmt.Sprintf("%.200s", req.Target())}
 	reason := fmt.Sprintf("the scopes %q are needed, and the caller is anonymous; set Auth", lacking.Scopes)
 	if req.Caller != nil {
-		attrs = append(attrs, "caller", req.Caller.Subject)
 		reason = fmt.Sprintf("scopes were %q, expected %q", req.Caller.Scopes, lacking.Scopes)
 	}
-	e.node.Log.With("reason", reason).Warn("request refused", attrs...)
+	e.node.LogRefusal(req.Caller, reason, "method", req.Method, "target", fmt.Sprintf("%.200s", req.Target()))
 }
 
 // discover asks the Handler what it offers to the sender of like.

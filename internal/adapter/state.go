@@ -86,6 +86,9 @@ func (c *Call) openState() (int, error) {
 	data, err := node.Open(c.ctx, c.req.Params.Text("requestState"), c.stateBindings()...)
 	var state requestState
 	if err != nil || data == nil || jsonx.Unmarshal(data, &state) != nil {
+		if err == nil && c.req.Caller != nil {
+			node.LogRefusal(c.req.Caller, "the request state is another caller's, or another request's", "method", c.req.Method)
+		}
 		return 0, cmp.Or(err, badState("was not issued for this caller and these arguments"))
 	}
 	left := time.Until(time.Unix(state.Expires, 0))

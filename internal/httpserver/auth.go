@@ -47,11 +47,7 @@ func (x *exchange) authenticate() error {
 
 // logRefusal logs neither headers nor the URL, since either may hold a secret.
 func (x *exchange) logRefusal(reason error) {
-	attrs := []any{"reason", reason, "remote", x.r.RemoteAddr}
-	if x.peer.Caller != nil {
-		attrs = append(attrs, "caller", x.peer.Caller.Subject)
-	}
-	x.node.Log.Warn("request refused", attrs...)
+	x.node.LogRefusal(x.peer.Caller, reason.Error(), "remote", x.r.RemoteAddr)
 }
 
 // stepUp asks the client for more scopes. It repeats those that the token was

@@ -3,6 +3,7 @@ package httpserver
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"net/http"
 	"sync"
 	"time"
@@ -90,6 +91,9 @@ func (x *exchange) postLegacy(body []byte) error {
 	case err != nil:
 		return err
 	case !found:
+		if x.peer.Caller != nil {
+			x.logRefusal(errors.New("the stream has closed, or is another caller's"))
+		}
 		return refuse(http.StatusNotFound, "the stream for this session has closed; open another with GET")
 	}
 	x.w.WriteHeader(http.StatusAccepted)

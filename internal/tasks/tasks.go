@@ -114,8 +114,11 @@ func (r *Runner) Handle(ctx context.Context, req *mcp.Request, h mcp.Handler) (m
 	}
 	key := keyOf(req.Caller, req.Target())
 	rec, _, err := r.load(ctx, key)
-	if err == nil {
+	switch {
+	case err == nil:
 		err = req.Require(rec.Scopes...)
+	case req.Caller != nil && errors.Is(err, errUnknown):
+		r.node.LogRefusal(req.Caller, "the task is gone, or is another caller's", "method", req.Method)
 	}
 	if err != nil {
 		return nil, err
