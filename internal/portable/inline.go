@@ -26,13 +26,14 @@ type inliner struct {
 	reach  reach
 	budget int
 	open   []*source // the targets being written out
+	// refStandsAlone says that the keywords beside a $ref do not count.
+	refStandsAlone bool
 }
 
 var (
 	references  = []string{"$ref", "$dynamicRef", "$recursiveRef"}
 	annotations = []string{"$schema", "title", "description", "default", "examples", "deprecated"}
-	// oldDialect matches those in which the keywords beside a $ref do not count.
-	oldDialect = regexp.MustCompile(`/draft-0[467]/`)
+	oldDialect  = regexp.MustCompile(`/draft-0[467]/`)
 )
 
 // inline replaces the reference in s, if it has one, with its target.
@@ -43,7 +44,7 @@ func (r *repairer) inline(src *source, s mcp.Object, at place) mcp.Object {
 			continue
 		}
 		r.loosen(Reference, ref)
-		if s = s.Without(keyword); oldDialect.MatchString(r.root.text("$schema")) {
+		if s = s.Without(keyword); r.refStandsAlone {
 			s = only(s, annotations...)
 		}
 		if at == optional {

@@ -53,11 +53,13 @@ func (r *repairer) bound(src *source, s mcp.Object, d side) mcp.Object {
 	return describe(s.With(d.inclusive, limit), d.wording+string(limit)+".")
 }
 
+var typeNames = []string{"string", "integer", "number", "boolean", "array", "object", "null"}
+
 func typesOf(s mcp.Object) []string {
 	if t := s.Text("type"); t != "" {
 		return []string{t}
 	}
-	return texts(distinct(elements(s.Get("type"))))
+	return slices.DeleteFunc(texts(distinct(elements(s.Get("type")))), func(t string) bool { return !slices.Contains(typeNames, t) })
 }
 
 // particular holds the keywords that go with a type into a branch of its own.

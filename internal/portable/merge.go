@@ -73,7 +73,8 @@ func both(a, b mcp.Object) mcp.Object {
 				if !is(x, '{') {
 					return x
 				}
-				return both(object(x), object(y)).JSON()
+				property, _ := nameValues(fill(both(object(x), object(y))))
+				return property.JSON()
 			}).JSON()
 		}
 		return x

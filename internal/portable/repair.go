@@ -12,6 +12,8 @@ import (
 const (
 	maxSize  = 1 << 20 // bytes of a schema
 	maxDepth = 32      // schemas within schemas
+	// maxProblems is how many are reported. All are repaired.
+	maxProblems = 1000
 )
 
 var (
@@ -70,9 +72,10 @@ const (
 
 func repair(schema json.RawMessage, input bool) (json.RawMessage, []Problem) {
 	r := &repairer{root: &source{raw: bytes.TrimSpace(schema)}, input: input}
-	if len(schema) > maxSize || len(r.root.children()) == 0 && !isBlank(r.root.raw) {
+	if len(schema) > maxSize || !isSchema(r.root) {
 		return nil, []Problem{{Construct: Malformed}}
 	}
+	r.refStandsAlone = oldDialect.MatchString(r.root.text("$schema"))
 	var repaired mcp.Object
 	for _, r.reach = range reaches {
 		r.budget = inliningBudget(len(schema))
@@ -90,10 +93,11 @@ func repair(schema json.RawMessage, input bool) (json.RawMessage, []Problem) {
 	return repaired.JSON(), r.problems
 }
 
-// isBlank reports whether raw is a schema with no keywords.
-func isBlank(raw json.RawMessage) bool {
-	o, err := mcp.ParseObject(raw)
-	return string(raw) == "true" || is(raw, '{') && err == nil && len(o) == 0
+func isSchema(src *source) bool {
+	if !src.isObject() {
+		return string(src.raw) == "true"
+	}
+	return len(src.children()) > 0 || bytes.Equal(jsonx.Canonical(src.raw), empty) // or else it is not JSON
 }
 
 func (r *repairer) document() mcp.Object {
@@ -103,7 +107,7 @@ func (r *repairer) document() mcp.Object {
 	s := r.schema(r.root, top)
 	if s.Text("type") != "object" {
 		r.report(Malformed, r.root)
-		s = r.complete(r.root, s.With("type", typeObject))
+		s = fill(s.With("type", typeObject))
 	}
 	return s
 }
@@ -120,7 +124,7 @@ func (r *repairer) report(c *Construct, at *source) {
 	if r.reported == nil {
 		r.reported = map[finding]bool{}
 	}
-	if f := (finding{c, at}); !r.reported[f] {
+	if f := (finding{c, at}); !r.reported[f] && len(r.problems) < maxProblems {
 		r.reported[f] = true
 		r.problems = append(r.problems, Problem{c, at.path()})
 	}
@@ -241,7 +245,7 @@ func (r *repairer) properties(group *source) json.RawMessage {
 			return r.value(src, anywhere)
 		}
 		at := anywhere
-		if mayBeNull(src) && !r.survey().counted && !r.survey().required[src.name] {
+		if mayBeNull(src) && !r.survey().anyRequired && !r.survey().required[src.name] {
 			at = optional
 		}
 		s, named := nameValues(r.schema(src, at))

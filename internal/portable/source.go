@@ -10,6 +10,9 @@ import (
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
+// maxText bounds the bytes of an $id, and of each name in a problem's path.
+const maxText = 1024
+
 // A source is one value of the original document. It is taken apart when first
 // needed, and only once, however often references lead to it.
 type source struct {
@@ -78,7 +81,7 @@ func (s *source) path() string {
 	if s.parent == nil {
 		return ""
 	}
-	return s.parent.path() + "/" + escapeToken.Replace(s.name)
+	return s.parent.path() + "/" + escapeToken.Replace(s.name[:min(len(s.name), maxText)])
 }
 
 // A survey is what must be known of the whole document to repair a part of it.
@@ -89,8 +92,8 @@ type survey struct {
 	targets map[*source]*source
 	// required holds every name that must be present somewhere.
 	required map[string]bool
-	// counted says that some object must have a number of properties.
-	counted bool
+	// anyRequired says that other names may be needed too, as by minProperties.
+	anyRequired bool
 }
 
 func newSurvey(root *source) *survey {
@@ -106,16 +109,17 @@ func newSurvey(root *source) *survey {
 
 func (v *survey) visit(s *source, base *url.URL, refs map[*source]*url.URL, depth int) {
 	if id := s.text("$id"); id != "" {
-		if u, err := base.Parse(id); err == nil {
-			base = u
-			v.name(u, s)
+		if base, _ = base.Parse(id); base == nil || len(base.String()) > maxText {
+			v.anyRequired = true // and the references within lead nowhere
+			return
 		}
+		v.name(base, s)
 	}
 	for _, c := range s.children() {
 		text, isText := jsonx.Unquote(c.raw)
 		switch {
 		case !isText:
-			if v.counted = v.counted || c.name == "minProperties"; depth < 4*maxDepth {
+			if v.anyRequired = v.anyRequired || c.name == "minProperties"; depth < 4*maxDepth {
 				v.visit(c, base, refs, depth+1)
 			}
 		case c.name == "$ref":

@@ -18,10 +18,12 @@ type Match struct {
 func (x *Index) Explain(query string, doc int) (matches []Match) {
 	d := &x.docs[doc]
 	uses, sizes := x.uses(d)
+	var covered float32
 	for _, c := range x.parse(query) {
 		top := weight{of: -1}
 		for _, m := range c.matches {
-			if m.value*d.value(m.of) > top.value*d.value(top.of) {
+			p := d.posting(m.of)
+			if covered += m.value * p.share; m.value*p.value > top.value*d.posting(top.of).value {
 				top = m
 			}
 		}
@@ -35,16 +37,19 @@ func (x *Index) Explain(query string, doc int) (matches []Match) {
 			}
 		}
 	}
+	for i := range matches {
+		matches[i].Score *= bonus(covered)
+	}
 	slices.SortStableFunc(matches, func(a, b Match) int { return cmp.Compare(b.Score, a.Score) })
 	return matches
 }
 
-// value returns what a term is worth in d, which is 0 if d lacks it.
-func (d *document) value(id int32) float32 {
-	if i, ok := slices.BinarySearchFunc(d.weights, id, func(w weight, id int32) int { return cmp.Compare(w.of, id) }); ok {
-		return d.weights[i].value
+// posting returns that of a term in d, which is zero if d lacks it.
+func (d *document) posting(id int32) posting {
+	if i, ok := slices.BinarySearchFunc(d.postings, id, func(w posting, id int32) int { return cmp.Compare(w.of, id) }); ok {
+		return d.postings[i]
 	}
-	return 0
+	return posting{}
 }
 
 // A use is the appearances of a term in one field.

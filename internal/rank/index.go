@@ -3,7 +3,7 @@
 // A score is the sum of BM25 over each field. A word matches by its stem, for a
 // little more if the whole word agrees, and for less if it is only spelled much
 // like another, which covers compounds, slips and the endings of languages other
-// than English.
+// than English. A query that covers a document's whole title earns a bonus.
 package rank
 
 import (
@@ -13,7 +13,7 @@ import (
 	"slices"
 )
 
-// A Field is a part that every document has, such as its title.
+// A Field is a part that every document has. The first is its title.
 type Field struct {
 	Name string
 	// Weight is the factor on this field's part of a score. It must be positive.
@@ -23,9 +23,9 @@ type Field struct {
 // A Document holds the text of each [Field], in their order.
 type Document []string
 
-// The parameters of BM25, at their usual values.
+// The parameters of BM25.
 const (
-	saturation = 1.2  // k1: how slowly the repeats of a word stop counting
+	saturation = 1.0  // k1: how slowly the repeats of a word stop counting
 	lengthBias = 0.75 // b: how much less a word counts in a long field
 )
 
@@ -49,25 +49,32 @@ type Index struct {
 
 type document struct {
 	text Document
-	// weights are its terms, in their order.
-	weights []weight
-	length  float64 // as a vector of its topical terms
+	// postings are its terms, in their order.
+	postings []posting
+	length   float64 // as a vector of its topical terms
 }
 
 type term struct {
 	stem string
 	// topical says that this is a stem, and not that of a filler.
-	topical bool
-	grams   int
-	rarity  []float32 // in each field
-	weights []weight  // the documents that have it
+	topical  bool
+	grams    int
+	rarity   []float32 // in each field
+	postings []posting // the documents that have it
 }
 
-// A weight is what a term is worth in a document. Of is whichever of the two
-// does not hold the weight.
+// A weight is a term with a number.
 type weight struct {
 	of    int32
 	value float32
+}
+
+// A posting is what a term is worth in a document.
+type posting struct {
+	of    int32 // whichever of the two does not hold the posting
+	value float32
+	// share is how much of the title the term is, by rarity.
+	share float32
 }
 
 // New indexes docs, each of which has a text for every field. It keeps them, so
@@ -170,25 +177,30 @@ func (b *builder) measure(read [][][]int32) {
 }
 
 func (b *builder) weigh(i int, fields [][]int32) {
-	var parts []weight
+	var parts []posting
+	var title float32
 	for f, ids := range fields {
 		for id, count := range counts(ids) {
-			parts = append(parts, weight{id, b.value(id, f, count, len(ids))})
+			p := posting{of: id, value: b.value(id, f, count, len(ids))}
+			if f == 0 && b.terms[id].topical {
+				p.share = b.terms[id].rarity[f]
+			}
+			parts, title = append(parts, p), title+p.share
 		}
 	}
-	slices.SortFunc(parts, func(a, b weight) int { return cmp.Compare(a.of, b.of) })
+	slices.SortFunc(parts, func(a, b posting) int { return cmp.Compare(a.of, b.of) })
 	doc := &b.docs[i]
 	for _, p := range parts {
-		if n := len(doc.weights); n > 0 && doc.weights[n-1].of == p.of {
-			doc.weights[n-1].value += p.value
-		} else {
-			doc.weights = append(doc.weights, p)
+		if n := len(doc.postings); n == 0 || doc.postings[n-1].of != p.of {
+			doc.postings = append(doc.postings, posting{of: p.of})
 		}
+		sum := &doc.postings[len(doc.postings)-1]
+		sum.value, sum.share = sum.value+p.value, sum.share+p.share/cmp.Or(title, 1)
 	}
-	for _, w := range doc.weights {
-		t := &b.terms[w.of]
-		if t.weights = append(t.weights, weight{int32(i), w.value}); t.topical {
-			doc.length = math.Hypot(doc.length, float64(w.value))
+	for _, p := range doc.postings {
+		t := &b.terms[p.of]
+		if t.postings = append(t.postings, posting{int32(i), p.value, p.share}); t.topical {
+			doc.length = math.Hypot(doc.length, float64(p.value))
 		}
 	}
 }

@@ -14,6 +14,11 @@ const (
 	fillerWorth = 0.1 // enough for a word like "my" to settle a tie
 )
 
+// bonus returns the factor on the score of a document, that much of whose title is
+// in the query. It puts "list registries" nearer to registry_list than to
+// registry_repository_list.
+func bonus(covered float32) float64 { return 1 + 0.2*float64(min(covered, 1)) }
+
 // A Hit is a document that matches a query.
 type Hit struct {
 	Doc   int
@@ -57,7 +62,7 @@ func (x *Index) matches(stem string, filler bool) []weight {
 		return x.alike(stem)
 	}
 	found := x.alike(stem)
-	rarity := func(id int32) float32 { return x.rarity(float64(len(x.terms[id].weights))) }
+	rarity := func(id int32) float32 { return x.rarity(float64(len(x.terms[id].postings))) }
 	for i, like := range found {
 		// A rare relative of a common word must not outscore the word itself.
 		found[i].value *= min(1, rarity(id)/rarity(like.of))
@@ -70,23 +75,25 @@ func (x *Index) matches(stem string, filler bool) []weight {
 func (x *Index) Search(query string, limit int) []Hit {
 	type tally struct {
 		score, best float32 // best is what the last clause added
+		covered     float32
 		clause      int32
 	}
 	tallies := make([]tally, len(x.docs))
 	for i, c := range x.parse(query) {
 		for _, m := range c.matches {
-			for _, w := range x.terms[m.of].weights {
+			for _, w := range x.terms[m.of].postings {
 				t := &tallies[w.of]
 				if t.clause != int32(i) {
 					t.score, t.best, t.clause = t.score+t.best, 0, int32(i)
 				}
-				if value := m.value * w.value; value > t.best {
-					t.best = value
-				}
+				t.best, t.covered = max(t.best, m.value*w.value), t.covered+m.value*w.share
 			}
 		}
 	}
-	return best(len(tallies), limit, func(doc int) float64 { return float64(tallies[doc].score + tallies[doc].best) })
+	return best(len(tallies), limit, func(doc int) float64 {
+		t := &tallies[doc]
+		return float64(t.score+t.best) * bonus(t.covered)
+	})
 }
 
 // best returns up to limit of n documents by score, leaving out those with none.

@@ -12,8 +12,8 @@ import (
 func (x *Index) Similarity(a, b int) (similarity float64, shared []string) {
 	da, db := &x.docs[a], &x.docs[b]
 	var products []weight
-	for _, w := range da.weights {
-		if product := w.value * db.value(w.of); product > 0 && x.terms[w.of].topical {
+	for _, w := range da.postings {
+		if product := w.value * db.posting(w.of).value; product > 0 && x.terms[w.of].topical {
 			similarity += float64(product) / (da.length * db.length)
 			products = append(products, weight{w.of, product})
 		}
@@ -30,9 +30,9 @@ func (x *Index) Similarity(a, b int) (similarity float64, shared []string) {
 // doc, highest first. It is far quicker than trying each.
 func (x *Index) Similar(doc, limit int) []Hit {
 	d, products := &x.docs[doc], make([]float32, len(x.docs))
-	for _, own := range d.weights {
+	for _, own := range d.postings {
 		if t := &x.terms[own.of]; t.topical {
-			for _, w := range t.weights {
+			for _, w := range t.postings {
 				products[w.of] += own.value * w.value
 			}
 		}

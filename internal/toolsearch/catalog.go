@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/kedge-mcp/kedge/internal/jsonx"
-	"github.com/kedge-mcp/kedge/internal/rank"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -24,9 +23,8 @@ const (
 
 // A catalog is one list of tools, ready to search.
 type catalog struct {
-	tools  []mcp.Object
-	byName map[string]mcp.Object
-	index  *rank.Index
+	tools []mcp.Object
+	index *Index
 	// subject says what the tools are about.
 	subject string
 	// listed is the list that clients get, and listedAsText the same for those
@@ -35,11 +33,10 @@ type catalog struct {
 }
 
 func newCatalog(tools []mcp.Object, pinned []string) *catalog {
-	c := &catalog{tools: tools, byName: make(map[string]mcp.Object, len(tools)), index: NewIndex(tools)}
+	c := &catalog{tools: tools, index: NewIndex(tools)}
 	var kept []json.RawMessage
 	for _, tool := range tools {
-		name := tool.Text("name")
-		if c.byName[name] = tool; slices.Contains(pinned, name) && !isOwn(name) {
+		if name := tool.Text("name"); slices.Contains(pinned, name) && !isOwn(name) {
 			kept = append(kept, tool.JSON())
 		}
 	}
@@ -49,7 +46,7 @@ func newCatalog(tools []mcp.Object, pinned []string) *catalog {
 	return c
 }
 
-func subject(index *rank.Index) string {
+func subject(index *Index) string {
 	topics := index.Topics(0, maxTopics, verbs)
 	for len(strings.Join(topics, ", ")) > maxTopicText {
 		topics = topics[:len(topics)-1]
@@ -62,18 +59,9 @@ func subject(index *rank.Index) string {
 
 // find returns the tools that best match query, as find_tools gives them.
 func (c *catalog) find(query string, limit int) (found []json.RawMessage) {
-	var tools []mcp.Object
-	named, isName := c.byName[strings.TrimSpace(query)]
-	if isName {
-		tools = append(tools, named)
-	}
-	for _, hit := range c.index.Search(query, limit) {
-		if tool := c.tools[hit.Doc]; len(tools) < limit && tool.Text("name") != named.Text("name") {
-			tools = append(tools, tool)
-		}
-	}
 	size := 0
-	for _, tool := range tools {
+	for _, hit := range c.index.Search(query, limit) {
+		tool := c.tools[hit.Doc]
 		// What is left out is for hosts, and would only cost the model tokens.
 		entry := tool.Without("_meta", "icons").With("callWith", jsonx.Quote(callerOf(tool))).JSON()
 		if size += len(entry); size > maxFound && found != nil {

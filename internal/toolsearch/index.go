@@ -1,6 +1,7 @@
 package toolsearch
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/kedge-mcp/kedge/internal/jsonx"
@@ -23,21 +24,47 @@ var fields = []rank.Field{
 	{Name: "examples", Weight: 0.7},
 }
 
-// NewIndex returns the index by which find_tools ranks tools, which are entries
-// of a tools/list result. A document's number is its position in tools.
-func NewIndex(tools []mcp.Object) *rank.Index {
-	docs := make([]rank.Document, len(tools))
+// An Index ranks tools as find_tools does. It knows them by their positions.
+type Index struct {
+	*rank.Index
+	names  []string
+	byName map[string]int
+}
+
+// NewIndex indexes the entries of a tools/list result.
+func NewIndex(tools []mcp.Object) *Index {
+	x, docs := &Index{byName: make(map[string]int, len(tools))}, make([]rank.Document, len(tools))
 	for i, tool := range tools {
-		var examples []string
-		_ = jsonx.Unmarshal(tool.Object("_meta").Get(MetaExamples), &examples) // a tool is found without them
+		name := tool.Text("name")
+		x.names, x.byName[name] = append(x.names, name), i
 		docs[i] = rank.Document{
-			field(tool.Text("name")),
+			field(name),
 			field(tool.Text("title"), tool.Object("annotations").Text("title"), tool.Text("description")),
 			field(parameters(tool.Object("inputSchema"))...),
-			field(examples...),
+			field(texts(tool.Object("_meta").Get(MetaExamples))...),
 		}
 	}
-	return rank.New(fields, docs)
+	x.Index = rank.New(fields, docs)
+	return x
+}
+
+// Name returns that of the tool at a position.
+func (x *Index) Name(doc int) string { return x.names[doc] }
+
+// Search is [rank.Index.Search], except that a query which is a tool's exact name
+// has that tool first, whatever its score.
+func (x *Index) Search(query string, limit int) []rank.Hit {
+	hits := x.Index.Search(query, limit)
+	doc, isName := x.byName[strings.TrimSpace(query)]
+	if !isName {
+		return hits
+	}
+	named := rank.Hit{Doc: doc}
+	for _, m := range x.Explain(query, doc) {
+		named.Score += m.Score
+	}
+	hits = slices.Insert(slices.DeleteFunc(hits, func(h rank.Hit) bool { return h.Doc == doc }), 0, named)
+	return hits[:min(len(hits), limit)]
 }
 
 func field(texts ...string) string {
@@ -50,11 +77,21 @@ func field(texts ...string) string {
 func parameters(schema mcp.Object) (words []string) {
 	for _, p := range schema.Object("properties") {
 		property, _ := mcp.ParseObject(p.Value)
-		var values []string
-		if enum := property.Get("enum"); enum != nil {
-			_ = jsonx.Unmarshal(enum, &values) // only strings are words
-		}
-		words = append(append(words, p.Name), values...)
+		words = append(append(words, p.Name), texts(property.Get("enum"))...)
 	}
 	return words
+}
+
+// texts returns the strings in what may be an array.
+func texts(array []byte) (all []string) {
+	if array == nil {
+		return nil
+	}
+	elements, _ := jsonx.Elements(array)
+	for _, e := range elements {
+		if text, ok := jsonx.Unquote(e); ok {
+			all = append(all, text)
+		}
+	}
+	return all
 }

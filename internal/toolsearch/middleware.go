@@ -91,10 +91,10 @@ func (m *middleware) call(ctx context.Context, req *mcp.Request) (mcp.Object, er
 		return nil, err
 	}
 	name := args.Text("name")
-	switch tool, ok := c.byName[name]; {
+	switch i, ok := c.index.byName[name]; {
 	case !ok:
 		return refuse("There is no tool named %.100q. Use %s, and give a name exactly as it returns it.", name, Find)
-	case req.Target() == CallReadOnly && callerOf(tool) != CallReadOnly:
+	case req.Target() == CallReadOnly && callerOf(c.tools[i]) != CallReadOnly:
 		return refuse("%s is not marked read-only, so it has not run. Run it with %s.", name, Call)
 	}
 	// The rest of the request stays: answers, state, the progress token. Headers
