@@ -81,8 +81,9 @@ func runSuite(t *testing.T, args ...string) string {
 }
 
 // judge reads one scenario's results. It is stricter than the suite, which lets
-// warnings, skipped checks and optional scenarios go.
-func judge(t *testing.T, results, name string) {
+// warnings, skipped checks and optional scenarios go. Only the excused checks
+// may fail.
+func judge(t *testing.T, results, name string, excused ...string) {
 	t.Helper()
 	files, _ := filepath.Glob(filepath.Join(results, name+"-????-??-??T*", "checks.json"))
 	if len(files) != 1 {
@@ -99,6 +100,9 @@ func judge(t *testing.T, results, name string) {
 		t.Error("the scenario checked nothing")
 	}
 	for _, c := range checks {
+		if slices.Contains(excused, c.ID) {
+			continue
+		}
 		if c.Status != "SUCCESS" && c.Status != "INFO" && (c.Status != "SKIPPED" || !slices.Contains(skippable, c.ID)) {
 			t.Errorf("%s %s: %s: %s", c.Status, c.ID, c.Description, c.Problem)
 		}
