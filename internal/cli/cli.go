@@ -54,7 +54,7 @@ func newRoot() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newServe(), newList(), newCall(), newRead(), newPrompt(), newWatch(), newLogin(), newLogout(), newLock(), newDiff())
+	root.AddCommand(newServe(), newList(), newCall(), newRead(), newPrompt(), newWatch(), newLogin(), newLogout(), newRank(), newLock(), newDiff())
 	return root
 }
 
