@@ -133,7 +133,7 @@ func TestConcurrentCountsStayApart(t *testing.T) {
 func TestNewcomerIsUnsure(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a := newBackend().join(t, "")
-		a.find(t, "nobody's", false, cluster.ErrUnsure, 0)
+		a.find(t, "nobody's", false, cluster.ErrUnsure, 100*time.Millisecond)
 		time.Sleep(time.Second)
 		a.find(t, "nobody's", false, nil, 0)
 	})
