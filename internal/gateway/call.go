@@ -53,6 +53,11 @@ type misfit struct {
 	tool *tool
 }
 
+// A listFailure says why the source's tools are not known.
+type listFailure struct{ error }
+
+func (f listFailure) Unwrap() error { return f.error }
+
 func (t *table) callTool(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
 	name := req.Target()
 	o := t.owner(catalog.Tools, name)
@@ -64,7 +69,7 @@ func (t *table) callTool(ctx context.Context, req *mcp.Request) (mcp.Object, err
 	}
 	v := o.source.view(req)
 	call, err := o.source.prepare(ctx, v, req, name, demand{})
-	if err != nil { // the caller may know a newer catalogue than the gateway does
+	if _, failed := errors.AsType[listFailure](err); err != nil && !failed { // the caller may know a newer catalogue than the gateway does
 		call, err = o.source.prepare(ctx, v, req, name, demand{fresh: true})
 	}
 	if err == nil {
@@ -82,7 +87,7 @@ func (s *source) prepare(ctx context.Context, v *view, req *mcp.Request, name st
 	t := sh.tools[name]
 	switch {
 	case err != nil: // an old list cannot vouch for a call
-		return nil, err
+		return nil, listFailure{err}
 	case t != nil:
 	case !d.fresh:
 		return nil, errUnlisted

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -107,37 +106,43 @@ func (c *Curation) admitsName(name string) bool {
 	return (c.Allow == nil || matchAny(c.Allow, name, false)) && !matchAny(c.Deny, name, false)
 }
 
-// admitsURI holds both the URI and what a server might make of it to the patterns.
 func (c *Curation) admitsURI(uri string) bool {
-	allowed := c.Allow == nil || matchAny(c.Allow, uri, true) && !slices.Contains(segments(uri), "..")
-	return allowed && !c.deniesURI(uri)
+	if c.Allow != nil {
+		if _, sure := plainURI(uri); !sure || !matchAny(c.Allow, uri, true) {
+			return false
+		}
+	}
+	return !c.deniesURI(uri)
 }
 
+// deniesURI holds to the patterns both the URI and what a server might make of it.
 func (c *Curation) deniesURI(uri string) bool {
 	return slices.ContainsFunc(c.Deny, func(pattern string) bool {
 		if !isForURIs(pattern) {
 			return false
 		}
 		bare, _, _ := strings.Cut(strings.Replace(uri, "#", "?", 1), "?")
-		plain := plainURI(pattern)
-		return match(pattern, uri) || match(plain, plainURI(uri)) || match(plain, plainURI(bare))
+		plainPattern, _ := plainURI(pattern)
+		plainBare, _ := plainURI(bare)
+		plain, sure := plainURI(uri)
+		return !sure || match(pattern, uri) || match(plainPattern, plain) || match(plainPattern, plainBare)
 	})
 }
 
-// segments splits a URI as the most lenient server would.
-func segments(uri string) []string {
-	if decoded, err := url.PathUnescape(strings.TrimSpace(uri)); err == nil {
-		uri = decoded
-	}
-	uri = strings.NewReplacer("\t", "", "\n", "", "\r", "").Replace(uri) // as URL parsers do
-	return strings.FieldsFunc(uri, func(r rune) bool { return r == '/' || r == '\\' })
-}
+var ignoredInURIs = strings.NewReplacer("\t", "", "\n", "", "\r", "", "file://localhost/", "file:///")
 
-// plainURI gives the spellings of a URI one form: case, escapes, and doubled
-// slashes and dots in the path count for nothing.
-func plainURI(uri string) string {
-	scheme, rest, _ := strings.Cut(strings.ToLower(strings.Join(segments(uri), "/")), ":")
-	return scheme + ":" + path.Clean("/"+rest)
+// plainURI gives the spellings of a URI one form, in which case, escapes and
+// empty steps of the path count for nothing. It is not sure of a URI that climbs
+// with .. or has a broken escape, which servers read in different ways.
+func plainURI(uri string) (plain string, sure bool) {
+	decoded, err := url.PathUnescape(strings.TrimSpace(uri))
+	if err != nil {
+		return uri, false
+	}
+	scheme, rest, _ := strings.Cut(ignoredInURIs.Replace(strings.ToLower(decoded)), ":")
+	steps := strings.FieldsFunc(rest, func(r rune) bool { return r == '/' || r == '\\' })
+	steps = slices.DeleteFunc(steps, func(step string) bool { return step == "." })
+	return scheme + ":" + strings.Join(steps, "/"), !slices.Contains(steps, "..")
 }
 
 func isForURIs(pattern string) bool { return strings.Contains(pattern, ":") }

@@ -135,14 +135,7 @@ func (g *Gateway) Handle(ctx context.Context, req *mcp.Request) (mcp.Object, err
 // one reaches or whose it is, so only a sole source that hides nothing gets them.
 func (t *table) other(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
 	if mcp.IsNotification(req.Method) {
-		t.each(func(_ int, s *source) {
-			if req.Method != mcp.NotifySessionEnded && req.Method != mcp.NotifyAbandoned && req.Require(s.Scopes...) != nil {
-				return
-			}
-			if _, err := s.ask(ctx, req); err != nil {
-				s.log.Debug("notification not delivered", "method", req.Method, "error", err)
-			}
-		})
+		t.each(func(_ int, s *source) { s.notify(ctx, req) })
 		return nil, nil
 	}
 	s := t.transparent()
@@ -153,6 +146,24 @@ func (t *table) other(ctx context.Context, req *mcp.Request) (mcp.Object, error)
 		return nil, err
 	}
 	return s.Handler.Handle(ctx, req)
+}
+
+// notify passes on a notification, and does not wait long for a slow source to take it.
+func (s *source) notify(ctx context.Context, req *mcp.Request) {
+	if ours := req.Method == mcp.NotifySessionEnded || req.Method == mcp.NotifyAbandoned; !ours && req.Require(s.Scopes...) != nil {
+		return
+	}
+	wait, delivered := context.WithTimeout(ctx, warmWait)
+	defer delivered()
+	s.table.gateway.background(ctx, func(ctx context.Context) {
+		defer delivered()
+		ctx, cancel := context.WithTimeout(ctx, maxAge)
+		defer cancel()
+		if _, err := s.ask(ctx, req); err != nil {
+			s.log.Debug("notification not delivered", "method", req.Method, "error", err)
+		}
+	})
+	<-wait.Done()
 }
 
 // with returns req with one parameter replaced.

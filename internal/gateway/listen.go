@@ -52,20 +52,15 @@ func (g *Gateway) listen(ctx context.Context, req *mcp.Request) error {
 	}
 	close(acknowledged)
 	running.Go(func() {
-		for {
-			select {
-			case <-t.replaced:
-			case <-ctx.Done():
-				return
-			}
+		for t.awaitReload(ctx) {
 			t = g.table.Load()
 			watches, _ := t.plan(ctx, req, granted, inbox) // what the caller may no longer see falls silent
-			previous := stop
-			stop = start(ctx, &running, watches, acknowledged)
-			previous()
 			for _, method := range want.Lists() {
 				inbox.Put(mailbox.Change{Method: method})
 			}
+			previous := stop
+			stop = start(ctx, &running, watches, acknowledged)
+			previous()
 		}
 	})
 	return inbox.Drain(ctx, func(batch []mailbox.Change) error {
@@ -76,6 +71,15 @@ func (g *Gateway) listen(ctx context.Context, req *mcp.Request) error {
 			return c.URI == "" && !slices.Contains(want.Lists(), c.Method)
 		}))
 	})
+}
+
+func (t *table) awaitReload(ctx context.Context) bool {
+	select {
+	case <-t.replaced:
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }
 
 // A watch is one source's part of a subscription.

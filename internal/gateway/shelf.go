@@ -25,7 +25,7 @@ type shelf struct {
 	keys      map[string]bool
 	templates []*uritemplate.Template
 
-	// tools and held, which says why a tool is not served, go by served name.
+	// tools and held, which says why a tool is not served, go by served name, or URI.
 	tools map[string]*tool
 	held  map[string]error
 	// documents are the tools that are served as resources.
@@ -79,7 +79,9 @@ func (s *source) arrange(l *catalog.List, got *snapshot) *shelf {
 
 // claim returns an error unless the source's own name may be served as name.
 func (sh *shelf) claim(l *catalog.List, own, name string) error {
-	if o := sh.source.table.owner(l, name); o != (origin{sh.source, own}) {
+	if o := sh.source.table.owner(l, name); o.source == nil {
+		return fmt.Errorf("the name %s is the URI of a resource", name)
+	} else if o != (origin{sh.source, own}) {
 		return fmt.Errorf("the name %s stands for %s of source %s; change a prefix, or rename one of them", name, o.name, o.source.Name)
 	}
 	if sh.keys[name] {

@@ -141,6 +141,9 @@ func (t *table) owner(l *catalog.List, name string) origin {
 	if o, ok := t.renamed[name]; ok && l == catalog.Tools {
 		return o
 	}
+	if _, isResource := t.documents[name]; isResource {
+		return origin{}
+	}
 	for _, s := range t.byPrefix {
 		own, ok := strings.CutPrefix(name, s.Prefix)
 		if !ok || !s.admitsName(own) {

@@ -94,7 +94,7 @@ type slot struct {
 	last, open *fetch // the last that succeeded, and the one under way
 	// Fetches are numbered. Those up to stale began before a known change.
 	started, stale int
-	// missed says that someone was answered without any list.
+	// missed says that someone was answered without the list that they waited for.
 	missed bool
 }
 
@@ -150,15 +150,18 @@ func (v *view) get(ctx context.Context, s *source, req *mcp.Request, l *catalog.
 		if f == nil {
 			f = v.start(ctx, s, req, l)
 		}
-		switch arrived, err := v.await(ctx, s, slot, f, d.hurried); {
-		case arrived && recent(f):
-			return f.snapshot, nil
-		case arrived:
-		case slot.last != nil:
-			return slot.last.snapshot, err
-		default:
+		arrived, err := v.await(ctx, s, slot, f, d.hurried)
+		switch {
+		case arrived || slot.last == f: // it may have come as the wait ended
+			if recent(f) {
+				return f.snapshot, nil
+			}
+		case slot.last == nil:
 			slot.missed = true
 			return nil, err
+		default:
+			slot.missed = true
+			return slot.last.snapshot, err
 		}
 	}
 }
@@ -262,9 +265,9 @@ func (v *view) finish(l *catalog.List, f *fetch) {
 	if slot.open = nil; f.err != nil {
 		return
 	}
-	news := slot.missed && len(f.snapshot.entries) > 0
+	news := slot.last == nil && slot.missed && len(f.snapshot.entries) > 0
 	if last := slot.last; last != nil && last.snapshot.digest != f.snapshot.digest {
-		news = last.number > slot.stale // or else the source has announced it
+		news = slot.missed || last.number > slot.stale // or else the source has announced it
 		if l == catalog.Tools {
 			v.former = remember(v.former, last.snapshot, f.snapshot)
 		}
