@@ -42,7 +42,7 @@ func (u *Upstream) explain(ctx context.Context, req *mcp.Request, err error) err
 	return mcp.Errorf(mcp.CodeInternal, "the upstream server %q %s; %s", u.spec.Name, what, cause)
 }
 
-// refusesEra reports whether err comes from a stateless-era server that has
+// refusesEra reports whether err may come from a stateless-era server that has
 // been replaced by one without that era.
 func refusesEra(err error) bool {
 	failed, ok := errors.AsType[*client.Error](err)

@@ -52,6 +52,10 @@ func serveFixture(journal, era string) {
 			m, _ := jsonrpc.Parse(lines.Bytes())
 			if note(m.Method); lacks(era, m.Method) {
 				os.Stdout.Write(append(jsonrpc.Response(m.ID, nil, mcp.MethodNotFound(m.Method)).Append(nil), '\n'))
+			} else if m.Method == "notifications/mutter" {
+				for _, level := range []string{"debug", "info"} {
+					fmt.Printf(`{"jsonrpc":"2.0","method":"notifications/message","params":{"level":%q,"data":":%[1]s"}}`+"\n", level)
+				}
 			} else {
 				fmt.Fprintln(w, lines.Text())
 			}

@@ -14,14 +14,16 @@ import (
 
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/client"
+	"github.com/kedge-mcp/kedge/internal/cluster"
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
 	"github.com/kedge-mcp/kedge/internal/upstream"
 	"github.com/kedge-mcp/kedge/kedgetest"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
-// legacy stands, in place of an era, for a server that has only HTTP+SSE.
-const legacy = "HTTP+SSE"
+// These stand, in place of an era, for a server that has only HTTP+SSE and for
+// one that ignores server/discover.
+const legacy, silent = "HTTP+SSE", "silent"
 
 // A remote is the fixture at a URL, in memory, so that tests can skip time. Like
 // a process, each of its sessions has a count of its own.
@@ -29,7 +31,7 @@ type remote struct {
 	spec    upstream.Spec
 	events  record
 	era     atomic.Value
-	delay   atomic.Int64 // before it answers initialize
+	delay   atomic.Int64 // before it answers the request that opens an era
 	down    atomic.Bool
 	handler mcp.Handler
 }
@@ -47,10 +49,13 @@ func newRemote(t *testing.T, era string) *remote {
 		m, _ := jsonrpc.Parse(body)
 		fmt.Fprintln(&r.events, req.Method, m.Method)
 		equal(t, req.Header.Get("X-Key")+req.Header.Get("Authorization"), "ours")
-		if m.Method == "initialize" {
-			time.Sleep(time.Duration(r.delay.Load()))
+		if m.Method == "initialize" || m.Method == mcp.MethodDiscover {
+			cluster.Sleep(req.Context(), time.Duration(r.delay.Load()))
 		}
 		switch era := r.era.Load().(string); {
+		case req.Context().Err() != nil:
+		case era == silent && m.Method == mcp.MethodDiscover:
+			<-req.Context().Done()
 		case r.down.Load():
 			w.WriteHeader(http.StatusServiceUnavailable)
 		case era == legacy && req.Method == http.MethodPost && req.URL.RawQuery == "":
@@ -119,10 +124,19 @@ func TestAServerThatLosesTheStatelessEraIsIsolatedFromThenOn(t *testing.T) {
 		ada, bob := g.connect("ada", stateless), g.connect("bob", stateless)
 		ada.expect("era", stateless)
 		r.era.Store(handshake)
-		_, _ = ada.try("era") // this one finds out
 		ada.expect("count", "1", "2")
 		bob.expect("count", "1")
 	})
+}
+
+func TestASlowServerIsToldFromASilentOne(t *testing.T) {
+	for serverEra, want := range map[string]string{"both": stateless, silent: handshake} {
+		bubble(t, serverEra, func(t *testing.T) {
+			r := newRemote(t, serverEra)
+			r.delay.Store(int64(8 * time.Second))
+			newGateway(t, r.spec).connect("ada", stateless).expect("era", want)
+		})
+	}
 }
 
 func TestAnIdleChildIsEndedUnlessNeeded(t *testing.T) {

@@ -18,8 +18,8 @@ import (
 
 const (
 	// probeTime is how long a server may be silent about server/discover before
-	// it is suspected of ignoring it.
-	probeTime = 5 * time.Second
+	// it is suspected of ignoring it. One that has answered before has startTime.
+	probeTime, startTime = 5 * time.Second, 2 * time.Minute
 	// After a failure to start, the pause before another try doubles between these.
 	firstPause, lastPause = 100 * time.Millisecond, 10 * time.Second
 	// maxProfiles bounds the profiles whose failures are remembered.
@@ -34,6 +34,8 @@ type server struct {
 	// only is a revision of the server's one era, or nil if it may have both.
 	only     atomic.Pointer[revision.Revision]
 	failures *cache.Cache[profile, failure]
+	// discovered says that it has answered server/discover.
+	discovered atomic.Bool
 }
 
 // A failure answers for the server until its pause is over.
@@ -99,7 +101,11 @@ func (s *server) negotiate(ctx context.Context, opts client.Options) (*client.Cl
 	if opts.Revision != "" || opts.PreferHandshake {
 		return s.connect(ctx, opts)
 	}
-	c, err := s.probe(ctx, opts, probeTime)
+	patience := probeTime
+	if s.discovered.Load() {
+		patience = startTime
+	}
+	c, err := s.probe(ctx, opts, patience)
 	if err == nil {
 		return c, nil
 	}
@@ -110,7 +116,7 @@ func (s *server) negotiate(ctx context.Context, opts client.Options) (*client.Cl
 		return nil, err
 	}
 	took, handshake := time.Since(began), revision.Revision(c.Revision()).Handshake()
-	if handshake && !silent {
+	if handshake && !silent && !s.discovered.Load() {
 		return c, nil
 	}
 	// It may only have been slow to start, or away for a moment.
@@ -126,7 +132,11 @@ func (s *server) probe(ctx context.Context, opts client.Options, patience time.D
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	opts.Revision = string(revision.LatestStateless)
-	return s.connect(ctx, opts)
+	c, err := s.connect(ctx, opts)
+	if err == nil {
+		s.discovered.Store(true)
+	}
+	return c, err
 }
 
 func (s *server) connect(ctx context.Context, opts client.Options) (*client.Client, error) {

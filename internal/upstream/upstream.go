@@ -29,7 +29,7 @@ const maxMoves = 4
 
 var (
 	// errMoved says that a request has not run, and belongs to another child.
-	errMoved  = errors.New("the upstream's process keeps moving between replicas; try again shortly")
+	errMoved  = errors.New("the upstream server keeps changing its replica or its revision; try again shortly")
 	errClosed = errors.New("the upstream has been shut down")
 )
 
@@ -196,13 +196,17 @@ func (u *Upstream) call(ctx context.Context, c *child, req *mcp.Request) (mcp.Ob
 func (u *Upstream) relay(ctx context.Context, c *child, req *mcp.Request) (mcp.Object, error) {
 	result, err := c.client.Handle(ctx, req)
 	u.pool.notePending(c, req, result)
-	if err != nil {
-		if !c.profile.Handshake && refusesEra(err) {
-			u.pool.remove(c, "it no longer speaks its revision")
-		}
-		return nil, u.explain(ctx, req, err)
+	if err == nil {
+		return result, nil
 	}
-	return result, nil
+	if !c.profile.Handshake && refusesEra(err) {
+		// One caller's bad request must not end a child that others are using.
+		if _, err := c.client.Handle(ctx, &mcp.Request{Method: mcp.MethodDiscover}); refusesEra(err) {
+			u.pool.remove(c, "it no longer speaks its revision")
+			return nil, errMoved
+		}
+	}
+	return nil, u.explain(ctx, req, err)
 }
 
 func (u *Upstream) sessionMark() string { return "upstream/" + u.id }

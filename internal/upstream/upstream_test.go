@@ -222,3 +222,19 @@ func TestAFailureToStartIsLoggedWithoutSecrets(t *testing.T) {
 	testenv.Eventually(t, "it is logged", func() bool { return strings.Contains(g.log.String(), "cannot use ${COMPLAIN}") })
 	equal(t, strings.Contains(g.log.String(), "sk-0"), false)
 }
+
+func TestALogOutsideAnyCallReachesOnlyItsOwner(t *testing.T) {
+	spec, _ := command(t, "both")
+	g, heard := newGateway(t, spec), new(record)
+	connect := func(who string) caller {
+		c := g.connect(who, handshake, func(o *client.Options) {
+			o.LogLevel, o.OnNotify = mcp.LevelInfo, func(n mcp.Notification) { fmt.Fprint(heard, who, n.Params.Text("data"), " ") }
+		})
+		c.expect("count", "1")
+		return c
+	}
+	ada, _ := connect("ada"), connect("bob")
+	must(0, ada.Notify(t.Context(), "notifications/mutter", nil))
+	testenv.Eventually(t, "the log message arrives", func() bool { return heard.String() != "" })
+	equal(t, heard.String(), "ada:info ")
+}
