@@ -17,7 +17,9 @@ func (r *repairer) flatten(src *source, s mcp.Object) mcp.Object {
 		if k == nil {
 			continue
 		}
-		r.loosen(TopLevelUnion, k)
+		if r.loosen(TopLevelUnion, k); s.Get(keyword) == nil {
+			continue // it stood beside a $ref, and never counted
+		}
 		var branches []mcp.Object
 		for _, raw := range elements(s.Get(keyword)) {
 			if b := object(raw); is(raw, '{') && (b.Get("type") == nil || b.Text("type") == "object") {

@@ -51,6 +51,8 @@ var repairs = []struct{ name, schema, want, problems string }{
 	{"reference to elsewhere", with(`{"$ref":"other.json","title":"T"}`), with(`{"title":"T"}`), "ref /properties/p/$ref"},
 	{"siblings in draft 7", with(`{"$ref":"#/definitions/a","maxLength":1}`, draft7, `,"definitions":{"a":{"type":"string"}}`),
 		with(`{"type":"string"}`, draft7), "ref /properties/p/$ref"},
+	{"union beside a reference in draft 7", `{"anyOf":[{}],"$ref":"#/definitions/a","definitions":{"a":` + with(`{}`) + `}` + draft7 + `}`,
+		`{` + draft7[1:] + `,"type":"object","properties":{"p":{}}}`, "ref /$ref, top-level-union /anyOf"},
 	{"recursion", with(`{"$ref":"#"}`),
 		with(with(with(with(`{"type":"object","properties":{},"description":"Has the same shape as the enclosing value of its kind."}`)))), "ref /properties/p/$ref"},
 	{"unused definition", with(`{}`, `,"$defs":{"a":{"exclusiveMinimum":0}}`), with(`{}`), "exclusive-bound /$defs/a/exclusiveMinimum"},
