@@ -14,11 +14,19 @@ const (
 	maxSize  = 64 << 20 // bytes, of all pages
 )
 
+type lookupKey struct{}
+
+// IsLookup reports whether a tools/list is made on the way to answering a call,
+// and not by a client. A Handler that keeps lists can answer it with the one
+// that it would hold the call to, without asking further.
+func IsLookup(ctx context.Context) bool { return ctx.Value(lookupKey{}) != nil }
+
 // fetch returns the tools/list result that next gives the sender of req, with
 // every page joined into one.
 func fetch(ctx context.Context, next mcp.Handler, req *mcp.Request) (mcp.Object, error) {
 	list := *req
 	if list.Method, list.Params = mcp.MethodListTools, nil; req.Method != list.Method {
+		ctx = context.WithValue(ctx, lookupKey{}, true)
 		list.Meta, list.Header, list.OnNotify = req.Meta.Without(mcp.MetaProgressToken), nil, nil
 	}
 	var tools []json.RawMessage

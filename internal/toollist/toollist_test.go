@@ -64,3 +64,16 @@ func TestPages(t *testing.T) {
 		t.Error("an endless list gave no error")
 	}
 }
+
+func TestLookupsAreToldFromLists(t *testing.T) {
+	var lookup bool
+	memo := toollist.NewMemo(mcp.HandlerFunc(func(ctx context.Context, _ *mcp.Request) (mcp.Object, error) {
+		lookup = toollist.IsLookup(ctx)
+		return nil, nil
+	}), func(tools []mcp.Object) int { return len(tools) })
+	for method, want := range map[string]bool{mcp.MethodCallTool: true, mcp.MethodListTools: false} {
+		if _, _, err := memo.Get(t.Context(), &mcp.Request{Method: method}); err != nil || lookup != want {
+			t.Errorf("for %s: %v, %v", method, lookup, err)
+		}
+	}
+}
