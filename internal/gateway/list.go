@@ -135,17 +135,24 @@ func (t *table) unknown(ctx context.Context, req *mcp.Request, l *catalog.List, 
 func (t *table) discover(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
 	found, errs := make([]*snapshot, len(t.sources)), make([]error, len(t.sources))
 	offers, sums := make([]mcp.Discovery, len(t.sources)), make([][]byte, len(t.sources))
+	brief, cancel := context.WithTimeout(ctx, discoverWait)
+	defer cancel()
+	if !t.patient() {
+		ctx = brief
+	}
 	t.each(func(i int, s *source) {
 		v := s.view(req)
 		if found[i], errs[i] = v.get(ctx, s, req, discovery, demand{hurried: !t.patient()}); found[i] == nil {
 			// A session's capabilities are fixed at its start, so there must be room for what a late source may bring.
-			offers[i].Capabilities = mcp.ServerCapabilities{Tools: changing, Prompts: changing, Resources: &mcp.ResourceCapability{}}
+			offers[i].Capabilities = mcp.ServerCapabilities{
+				Tools: changing, Prompts: changing, Resources: &mcp.ResourceCapability{Subscribe: true}, Completions: &struct{}{}, Logging: &struct{}{},
+			}
 			return
 		}
 		_ = found[i].result.Decode(&offers[i]) // what cannot be read is not offered
 		for _, l := range catalog.Lists {
 			if offers[i].Capabilities.Serves(l.Method) {
-				sh, _ := s.shelf(ctx, v, req, l, demand{hurried: true})
+				sh, _ := s.shelf(brief, v, req, l, demand{hurried: true})
 				sums[i] = append(sums[i], sh.sum[:]...)
 			}
 		}

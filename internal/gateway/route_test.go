@@ -143,10 +143,11 @@ func TestASlowSourceHoldsUpTheOthersOnce(t *testing.T) {
 		slow, began := &plain{tools: oneTool, delay: time.Minute}, time.Now()
 		g := serve(t, prefixed("slow", slow), prefixed("well", &plain{tools: oneTool}))
 		c := w.Connect(t, g, nil)
+		is(t, fmt.Sprint(c.Revision() != "2025-11-25"), fmt.Sprint(w.Stateless()))
 		is(t, keys(t, c, catalog.Tools), "well_t")
 		is(t, keys(t, w.Connect(t, as(g, "bob"), nil), catalog.Tools), "well_t")
 		has(t, call(t, c, "well_t", `{}`), `"name":"t"`)
-		if took := time.Since(began); took > 5*time.Second {
+		if took := time.Since(began); took > 8*time.Second {
 			t.Errorf("took %v", took)
 		}
 		heard := listen(t, c, mcp.Subscription{Tools: true})

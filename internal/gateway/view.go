@@ -21,8 +21,10 @@ const (
 	refreshAge = 20 * time.Second
 	// coldWait and warmWait are how long one source may hold up the others:
 	// before anything is known of it, and when there is an older list to use.
-	coldWait     = 5 * time.Second
-	warmWait     = time.Second
+	coldWait = 5 * time.Second
+	warmWait = time.Second
+	// discoverWait is shorter, since clients take silence for an older server.
+	discoverWait = 3 * time.Second
 	fetchTimeout = 2 * time.Minute
 
 	maxViews     = 10_000 // of one source
