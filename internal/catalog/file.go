@@ -76,7 +76,9 @@ func Parse(text []byte) (*Catalog, error) {
 }
 
 func unwrap(text []byte) (mcp.Object, error) {
-	if err := jsonx.Unmarshal(text, new(json.RawMessage)); err != nil {
+	scan := jsonx.Scan(text)
+	scan.Value()
+	if err := scan.Close(); err != nil {
 		offset, cause := jsonx.Locate(err)
 		return nil, fmt.Errorf("line %d is not JSON: %w", 1+bytes.Count(text[:min(max(offset, 0), len(text))], []byte("\n")), cause)
 	}

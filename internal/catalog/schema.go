@@ -18,14 +18,14 @@ const maxSteps = 20_000
 // compatible counts as breaking.
 type comparison struct {
 	*report
-	oldRoot, newRoot []byte
+	oldRoot, newRoot document
 	output           bool
 	open             map[[2]string]bool // pairs with a reference that are being compared
 	steps            int
 }
 
 func (r *report) schemas(path string, before, after []byte, output bool) {
-	c := comparison{report: r, oldRoot: before, newRoot: after, output: output, open: map[[2]string]bool{}}
+	c := comparison{report: r, oldRoot: newDocument(before), newRoot: newDocument(after), output: output, open: map[[2]string]bool{}}
 	if c.compare(path, before, after); c.steps > maxSteps {
 		r.add(Breaking, path, "changed, and is too intricate to compare")
 	}
@@ -50,8 +50,8 @@ func (c *comparison) compare(path string, was, is []byte) {
 		c.add(c.moved(true, false), path, "no longer allowed")
 		return
 	}
-	before, oldRef := resolve(c.oldRoot, was)
-	after, newRef := resolve(c.newRoot, is)
+	before, oldRef := c.oldRoot.resolve(was)
+	after, newRef := c.newRoot.resolve(is)
 	if pair := [2]string{string(was), string(is)}; oldRef || newRef {
 		if c.open[pair] {
 			return
@@ -89,23 +89,40 @@ func (c *comparison) subschemas(path, keyword string, before, after mcp.Object) 
 	}
 }
 
+// A document is a whole schema, with the parts that references have led to, by
+// JSON Pointer.
+type document map[string]mcp.Object
+
+func newDocument(raw []byte) document {
+	root, _ := mcp.ParseObject(raw)
+	return document{"": root}
+}
+
+var unescapeToken = strings.NewReplacer("~1", "/", "~0", "~")
+
+// at returns nil if there is no object at pointer.
+func (d document) at(pointer string) mcp.Object {
+	const maxPointer = 1024
+	part, known := d[pointer]
+	if i := strings.LastIndex(pointer, "/"); !known && i >= 0 && len(pointer) <= maxPointer {
+		part = d.at(pointer[:i]).Object(unescapeToken.Replace(pointer[i+1:]))
+		d[pointer] = part
+	}
+	return part
+}
+
 // resolve returns the keywords of a schema, with those of what it refers to
-// within root, and reports whether it refers to anything.
-func resolve(root, raw []byte) (schema mcp.Object, refers bool) {
+// within d, and reports whether it refers to anything.
+func (d document) resolve(raw []byte) (schema mcp.Object, refers bool) {
 	const maxHops = 32
 	schema, _ = mcp.ParseObject(raw) // true is the empty schema
 	for range maxHops {
 		pointer, local := strings.CutPrefix(schema.Text("$ref"), "#")
-		target, _ := mcp.ParseObject(root)
-		tokens := strings.Split(pointer, "/")
-		for _, token := range tokens[1:] {
-			target = target.Object(strings.NewReplacer("~1", "/", "~0", "~").Replace(token))
-		}
-		if !local || tokens[0] != "" || target == nil {
+		if !local || d.at(pointer) == nil {
 			break
 		}
 		own := schema.Without("$ref")
-		schema, refers = slices.Concat(own, target.Without(names(own)...)), true
+		schema, refers = slices.Concat(own, d.at(pointer).Without(names(own)...)), true
 	}
 	return schema, refers
 }
