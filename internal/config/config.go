@@ -60,9 +60,12 @@ func Load(path string) (*File, error) {
 		return nil, err
 	}
 	f := &File{Path: abs}
-	if isHostFile(path, text) {
+	switch {
+	case len(bytes.TrimSpace(text)) == 0:
+		err = errors.New("it is empty")
+	case isHostFile(path, text):
 		err = f.readHost(text)
-	} else {
+	default:
 		err = f.readYAML(text)
 	}
 	if err == nil && len(f.Sources) == 0 {
