@@ -58,9 +58,9 @@ func printChanges(asJSON bool, changes []catalog.Change, summary string) error {
 	if asJSON {
 		n := tally(changes)
 		if err := out.JSON(struct {
-			Breaking   int               `json:"breaking"`
-			Compatible int               `json:"compatible"`
-			Wording    int               `json:"wording"`
+			Breaking   int              `json:"breaking"`
+			Compatible int              `json:"compatible"`
+			Wording    int              `json:"wording"`
 			Changes    []catalog.Change `json:"changes"`
 		}{n[catalog.Breaking], n[catalog.Compatible], n[catalog.Wording], changes}); err != nil {
 			return err
