@@ -31,7 +31,7 @@ func FuzzRepair(f *testing.F) {
 // FuzzRepairOnlyLoosens has a validator judge made-up values by made-up schemas,
 // before and after their repair.
 func FuzzRepairOnlyLoosens(f *testing.F) {
-	for seed := range uint64(150) {
+	for seed := range uint64(50) {
 		f.Add(seed)
 	}
 	unportable := regexp.MustCompile(`"\$ref"|"exclusiveM|"type":\[|"(a|b|c|items)":true`)

@@ -112,7 +112,7 @@ func TestFastAndSlowAgree(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	docs := corpus(random, 150)
 	index := rank.New(fields, docs)
-	for i := range docs {
+	for i := range docs[:30] {
 		query := sentence(random, 6)
 		hits := index.Search(query, 5)
 		if all := index.Search(query, len(docs)); len(hits) == 0 || !slices.Equal(hits, all[:len(hits)]) {

@@ -9,7 +9,7 @@ import (
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
-// MetaExamples, in a tool's _meta, holds an array of requests that the tool is
+// MetaExamples names, in a tool's _meta, an array of requests that the tool is
 // the answer to.
 const MetaExamples = "kedge/examples"
 

@@ -28,8 +28,8 @@ var (
 	// callInput takes the arguments as text too, by the repair that every schema makes.
 	callInput = callSchema(`{"type":"object","properties":{},"additionalProperties":true,
 		"description":"The tool's arguments, which must fit its inputSchema"}`)
-	// callInputAsText is for Copilot Studio, which makes an input of each declared
-	// property, so that an object with none could carry nothing.
+	// callInputAsText is for Copilot Studio, which is not known to fill in an object
+	// that declares no properties.
 	callInputAsText = callSchema(`{"type":"string",
 		"description":"The tool's arguments as a JSON object that fits its inputSchema, such as {\"id\": 7}. Write {} for none."}`)
 )
