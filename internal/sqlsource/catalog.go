@@ -16,7 +16,8 @@ const maxName = 64
 // A catalog is a schema arranged for the tools. Nothing changes it.
 type catalog struct {
 	*engine.Schema
-	quote func(string) string
+	quote  func(string) string
+	byName map[string]*engine.Table
 	// referrers are the foreign keys that point at each table.
 	referrers map[string][]referrer
 	// ranked puts the main tables first: those with most relations, then columns.
@@ -29,8 +30,9 @@ type referrer struct {
 }
 
 func newCatalog(schema *engine.Schema, quote func(string) string) *catalog {
-	c := &catalog{Schema: schema, quote: quote, referrers: map[string][]referrer{}, ranked: slices.Clone(schema.Tables)}
+	c := &catalog{Schema: schema, quote: quote, byName: map[string]*engine.Table{}, referrers: map[string][]referrer{}, ranked: slices.Clone(schema.Tables)}
 	for _, t := range schema.Tables {
+		c.byName[t.Name] = t
 		for _, ref := range t.References {
 			c.referrers[ref.Table] = append(c.referrers[ref.Table], referrer{t, ref})
 		}
@@ -50,7 +52,7 @@ func (c *catalog) headline(n int) string {
 	}
 	views := 0
 	for _, t := range c.Tables {
-		if t.Kind == engine.View {
+		if t.Kind == engine.View || t.Kind == engine.Materialized {
 			views++
 		}
 	}
@@ -58,17 +60,22 @@ func (c *catalog) headline(n int) string {
 	if views > 0 {
 		counts += " and " + count(views, "view")
 	}
-	return counts + " (" + c.mention(tableNames(c.ranked), n) + ")"
+	return counts + " (" + mention(tableNames(c.ranked), n, c.spell) + ")"
 }
 
-// name returns a name fit to be mentioned in a sentence.
-func (c *catalog) name(name string) string { return printable(c.quote(shorten(name, maxName))) }
+// spell returns a table's name as SQL spells it. A foreign key may name one that is gone.
+func (c *catalog) spell(name string) string {
+	if t := c.byName[name]; t != nil {
+		return t.SQL
+	}
+	return c.quote(name)
+}
 
 // mention lists the first n names on one line, and counts the rest.
-func (c *catalog) mention(names []string, n int) string {
+func mention(names []string, n int, spell func(string) string) string {
 	var shown []string
 	for _, name := range names[:min(n, len(names))] {
-		shown = append(shown, c.name(name))
+		shown = append(shown, printable(shorten(spell(name), maxName)))
 	}
 	list := strings.Join(shown, ", ")
 	if len(names) > n {
@@ -88,22 +95,22 @@ func (c *catalog) list(names []string) string {
 
 // find returns the table with that name, quoted or not, or nil.
 func (c *catalog) find(name string) *engine.Table {
-	var alike *engine.Table
+	if t := c.byName[name]; t != nil {
+		return t
+	}
 	for _, t := range c.Tables {
-		if t.Name == name {
+		spellings := []string{t.Name, t.SQL, cmp.Or(t.FullName, t.Name), `"` + strings.ReplaceAll(t.Name, `"`, `""`) + `"`}
+		if slices.ContainsFunc(spellings, func(s string) bool { return strings.EqualFold(s, name) }) {
 			return t
 		}
-		if strings.EqualFold(t.Name, name) || strings.EqualFold(`"`+strings.ReplaceAll(t.Name, `"`, `""`)+`"`, name) {
-			alike = t
-		}
 	}
-	return alike
+	return nil
 }
 
 // tableHint says what a wrong table name may have meant.
 func (c *catalog) tableHint(name string) string {
 	if near := suggest.Nearest(name, tableNames(c.Tables)); len(near) > 0 {
-		return "Did you mean " + c.mention(near, hintTables) + "?"
+		return "Did you mean " + mention(near, hintTables, c.spell) + "?"
 	}
 	return "The database has " + c.headline(hintTables) + "."
 }
@@ -111,21 +118,14 @@ func (c *catalog) tableHint(name string) string {
 // columnHint says what a wrong column name in sql may have meant. It looks in
 // the tables that sql mentions before the others.
 func (c *catalog) columnHint(name, sql string) string {
-	sql = strings.ToLower(sql)
-	mentioned := slices.DeleteFunc(slices.Clone(c.ranked), func(t *engine.Table) bool {
-		_, whole := findWord([]byte(sql), []byte(strings.ToLower(t.Name)))
-		return whole < wholeWord
-	})
+	mentioned := c.mentionedIn(sql)
 	if near := c.nearColumns(name, mentioned); near != "" {
 		return "Did you mean " + near + "?"
 	}
-	var hints []string
-	for _, t := range mentioned[:min(3, len(mentioned))] {
-		if t.Problem != "" {
-			return fmt.Sprintf("The %s %s cannot be read, for a fault in its own definition.", t.Kind, c.quote(t.Name))
-		}
-		hints = append(hints, c.quote(t.Name)+" has "+c.mention(columnNames(t), 30)+".")
+	if i := slices.IndexFunc(mentioned, func(t *engine.Table) bool { return t.Problem != "" }); i >= 0 {
+		return fmt.Sprintf("The %s %s cannot be read, for a fault in its own definition.", mentioned[i].Kind, mentioned[i].SQL)
 	}
+	hints := c.columnLists(mentioned)
 	if near := c.nearColumns(name, c.ranked); near != "" {
 		hints = append(hints, "Other tables have "+near+".")
 	}
@@ -133,6 +133,22 @@ func (c *catalog) columnHint(name, sql string) string {
 		return "describe_tables lists the columns."
 	}
 	return strings.Join(hints, " ")
+}
+
+func (c *catalog) mentionedIn(sql string) []*engine.Table {
+	text := []byte(strings.ToLower(sql))
+	return slices.DeleteFunc(slices.Clone(c.ranked), func(t *engine.Table) bool {
+		_, quality := findWord(text, []byte(strings.ToLower(t.Name)))
+		return quality < wholeWord
+	})
+}
+
+// columnLists gives the columns of the first few tables, a sentence each.
+func (c *catalog) columnLists(tables []*engine.Table) (sentences []string) {
+	for _, t := range tables[:min(3, len(tables))] {
+		sentences = append(sentences, t.SQL+" has "+mention(columnNames(t), 30, c.quote)+".")
+	}
+	return sentences
 }
 
 // nearColumns lists, as table.column, the columns of tables that are most like name.
@@ -150,7 +166,7 @@ func (c *catalog) nearColumns(name string, tables []*engine.Table) string {
 	var near []string
 	for _, column := range suggest.Nearest(name, names) {
 		for _, table := range owners[column][:min(3, len(owners[column]))] {
-			near = append(near, c.quote(table)+"."+c.quote(column))
+			near = append(near, c.spell(table)+"."+c.quote(column))
 		}
 	}
 	return strings.Join(near, ", ")

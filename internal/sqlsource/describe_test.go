@@ -41,7 +41,7 @@ old [virtual table, unreadable: no such module: fts3]`
 }
 
 func TestDetail(t *testing.T) {
-	const want = `table "línea.items"
+	const want = `table "línea.items", 1 row
   n INT NOT NULL
   "order" INT NOT NULL
   "null" TEXT
@@ -81,6 +81,21 @@ func TestManyTables(t *testing.T) {
 		succeeds(t, u.describe(tables...), "Cut off at the limit of 16000 bytes")
 		u.fits(16_000)
 	}
+}
+
+func TestThousandsOfTables(t *testing.T) {
+	var script strings.Builder
+	script.WriteString("BEGIN; CREATE TABLE zzz (id INTEGER PRIMARY KEY, tariff_category TEXT);")
+	for i := range 2000 {
+		fmt.Fprintf(&script, "CREATE TABLE sensor_number_%04d (taken_at, reading, unit);", i)
+	}
+	u := serve(t, script.String()+"COMMIT", nil)
+	succeeds(t, u.describe(), "not named here. Find them by keyword")
+	u.fits(36_000)
+	succeeds(t, u.call(t.Context(), "describe_tables", "keyword", "Categories"), "table zzz, 0 rows")
+	u.fits(2500)
+	succeeds(t, u.call(t.Context(), "describe_tables", "keyword", "sensor 1234"), "table sensor_number_1234", "These match too")
+	u.fits(37_000)
 }
 
 func TestSummaryIsOneLine(t *testing.T) {

@@ -2,7 +2,6 @@ package sqlsource
 
 import (
 	"bytes"
-	"slices"
 	"unicode"
 	"unicode/utf8"
 
@@ -19,85 +18,75 @@ const (
 	wholeValue
 )
 
+// A record is a row's values, folded, each after a mark and the last before one.
+// No UTF-8 has these bytes, so no word runs from one value into the next.
+const (
+	numberMark = 0xfd
+	textMark   = 0xfe
+	endMark    = 0xff
+)
+
 const snippetBytes = 160
 
-// A matcher scores rows against the words of a search.
+func appendRecord(dst []byte, folder *fold.Folder, row []engine.Value) []byte {
+	for _, v := range row {
+		switch v.Kind {
+		case engine.Text:
+			dst = folder.Append(append(dst, textMark), v.Bytes)
+		case engine.Number:
+			dst = append(append(dst, numberMark), v.Bytes...)
+		}
+	}
+	return append(dst, endMark)
+}
+
+// A matcher scores rows against the words of a search. It serves one goroutine.
 type matcher struct {
 	folder fold.Folder
 	words  [][]byte
 	phrase []byte
-
-	// These are reused from row to row.
-	folded []byte
-	best   []int
+	record []byte // reused from row to row
 }
 
 func newMatcher(text string) *matcher {
 	m := &matcher{}
 	m.words = bytes.Fields(m.folder.Append(nil, []byte(text)))
 	m.phrase = bytes.Join(m.words, []byte(" "))
-	m.best = make([]int, len(m.words))
 	return m
 }
 
-// score returns 0 unless every word is somewhere in the row. Whole words score
+func (m *matcher) scoreRow(row []engine.Value) int {
+	m.record = appendRecord(m.record[:0], &m.folder, row)
+	return m.score(m.record)
+}
+
+// score returns 0 unless every word is somewhere in the record. Whole words score
 // more than parts, and words together and in order more than words apart.
-func (m *matcher) score(row []engine.Value) int {
-	clear(m.best)
-	together := absent
-	for _, v := range row {
-		m.load(v)
-		for i, word := range m.words {
-			_, quality := m.find(v.Kind, word)
-			m.best[i] = max(m.best[i], quality)
+func (m *matcher) score(record []byte) (score int) {
+	for _, word := range m.words {
+		_, quality := findWord(record, word)
+		if quality == absent {
+			return 0
 		}
-		if len(m.words) > 1 {
-			_, quality := m.find(v.Kind, m.phrase)
-			together = max(together, quality)
-		}
-	}
-	if slices.Contains(m.best, absent) {
-		return 0
-	}
-	score := together * len(m.words)
-	for _, quality := range m.best {
 		score += quality
+	}
+	if len(m.words) > 1 {
+		_, together := findWord(record, m.phrase)
+		score += together * len(m.words)
 	}
 	return score
 }
 
-// load makes v the value in which find looks.
-func (m *matcher) load(v engine.Value) {
-	m.folded = m.folded[:0]
-	if v.Kind != engine.Blob {
-		m.folded = m.folder.Append(m.folded, v.Bytes)
-	}
-}
-
-// find looks for word in the loaded value. A number matches only as a whole,
-// and for less than text does, since small numbers are everywhere.
-func (m *matcher) find(kind engine.Kind, word []byte) (offset, quality int) {
-	switch {
-	case len(m.folded) < len(word):
-		return 0, absent
-	case kind != engine.Number:
-		return findWord(m.folded, word)
-	case bytes.Equal(m.folded, word):
-		return 0, wholeWord
-	}
-	return 0, absent
-}
-
 // snippet returns the part of v around its first matching word, if it has one.
 func (m *matcher) snippet(v engine.Value) (engine.Value, bool) {
-	m.load(v)
+	m.record = appendRecord(m.record[:0], &m.folder, []engine.Value{v})
 	for _, word := range m.words {
-		offset, quality := m.find(v.Kind, word)
+		offset, quality := findWord(m.record, word)
 		if quality == absent {
 			continue
 		}
-		if len(v.Bytes) > snippetBytes {
-			start := len(prefix(v.Bytes, max(0, m.folder.Origin(v.Bytes, offset)-snippetBytes/4)))
+		if len(v.Bytes) > snippetBytes && v.Kind == engine.Text {
+			start := len(prefix(v.Bytes, max(0, m.folder.Origin(v.Bytes, offset-1)-snippetBytes/4)))
 			text := shorten(string(prefix(v.Bytes[start:], 2*snippetBytes)), snippetBytes)
 			if start > 0 {
 				text = "…" + text
@@ -109,26 +98,15 @@ func (m *matcher) snippet(v engine.Value) (engine.Value, bool) {
 	return v, false
 }
 
-// findWord returns the best occurrence of word in text.
+// findWord returns the best occurrence of word in text, which may be a record.
 func findWord(text, word []byte) (offset, quality int) {
-	if bytes.Equal(text, word) {
-		return 0, wholeValue
-	}
-	for from := 0; quality < wholeWord && from < len(text); {
+	for from := 0; quality < wholeValue && from < len(text); {
 		i := bytes.Index(text[from:], word)
 		if i < 0 {
 			break
 		}
 		i += from
-		before, _ := utf8.DecodeLastRune(text[:i])
-		after, _ := utf8.DecodeRune(text[i+len(word):])
-		found := wholeWord
-		if partOfWord(before) {
-			found = inWord
-		} else if partOfWord(after) {
-			found = wordStart
-		}
-		if found > quality {
+		if found := grade(text[:i], text[i+len(word):]); found > quality {
 			offset, quality = i, found
 		}
 		from = i + max(1, len(word))
@@ -136,6 +114,36 @@ func findWord(text, word []byte) (offset, quality int) {
 	return offset, quality
 }
 
+// grade judges an occurrence by what surrounds it. A number matches only as a
+// whole, and for less than text does, since small numbers are everywhere.
+func grade(before, after []byte) int {
+	digits := len(before)
+	for digits > 0 && before[digits-1] <= 'e' && bytes.IndexByte([]byte("0123456789.-+e"), before[digits-1]) >= 0 && len(before)-digits < maxDigits {
+		digits--
+	}
+	inNumber := digits > 0 && before[digits-1] == numberMark
+	whole := len(before) > 0 && before[len(before)-1] >= numberMark && len(after) > 0 && after[0] >= numberMark
+	last, _ := utf8.DecodeLastRune(before)
+	next, _ := utf8.DecodeRune(after)
+	switch {
+	case inNumber && !whole:
+		return absent
+	case whole && !inNumber:
+		return wholeValue
+	case partOfWord(last):
+		return inWord
+	case partOfWord(next):
+		return wordStart
+	}
+	return wholeWord
+}
+
+// maxDigits bounds the look back for the start of a number.
+const maxDigits = 64
+
 func partOfWord(r rune) bool {
-	return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r)
+	if r < utf8.RuneSelf {
+		return r == '_' || 'a' <= r && r <= 'z' || '0' <= r && r <= '9'
+	}
+	return r != utf8.RuneError && (unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r))
 }

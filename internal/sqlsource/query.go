@@ -6,10 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/kedge-mcp/kedge/internal/jsonx"
 	"github.com/kedge-mcp/kedge/internal/sqlsource/engine"
+	"github.com/kedge-mcp/kedge/mcp"
 )
 
 const (
@@ -23,6 +26,7 @@ type queryInput struct {
 	SQL string `json:"sql" minLength:"1" doc:"One SELECT statement. Put text in single quotes, and names that need quoting in double quotes."`
 }
 
+// A queryResult is the shape of what a [collector] writes.
 type queryResult struct {
 	Columns   []string            `json:"columns"`
 	Rows      [][]json.RawMessage `json:"rows" doc:"Each row's values, in the order of columns."`
@@ -30,102 +34,148 @@ type queryResult struct {
 	Note      string              `json:"note,omitempty" doc:"Which limit, and how to get the rest."`
 }
 
-func (s *Source) runQuery(ctx context.Context, in queryInput) (queryResult, error) {
-	c := &collector{opts: &s.opts, room: s.room()}
-	err := s.db.Query(ctx, in.SQL, c)
-	if wrong, ok := errors.AsType[*engine.NameError](err); ok {
-		return queryResult{}, s.suggestName(ctx, wrong, in.SQL)
+func (s *Source) runQuery(ctx context.Context, in queryInput) (mcp.Object, error) {
+	result, err := s.query(ctx, engine.Statement{SQL: in.SQL}, "Filter, aggregate, or page with ORDER BY, LIMIT and OFFSET.")
+	if err != nil {
+		return nil, s.withHint(ctx, err, in.SQL)
 	}
-	switch {
-	case errors.Is(err, context.DeadlineExceeded) && len(c.result.Rows) > 0:
-		c.stop("the time limit of " + s.opts.Timeout.String())
-	case err != nil:
-		return queryResult{}, err
-	case c.capacity < 0 || c.result.Truncated && len(c.result.Rows) == 0:
-		return queryResult{}, fmt.Errorf("not even one row fits the limit of %d bytes; select fewer columns", s.opts.MaxBytes)
-	}
-	if c.cut {
-		c.result.Truncated = true
-		c.result.Note = strings.TrimSpace(fmt.Sprintf("%s In rows too large for the limit of %d bytes, long values show only their "+
-			"start and their length. Read such a value in parts with substr().", c.result.Note, s.opts.MaxBytes))
-	}
-	return c.result, nil
+	return result, nil
 }
 
-func (s *Source) suggestName(ctx context.Context, wrong *engine.NameError, sql string) error {
-	c, err := s.refresh(ctx)
-	if err != nil {
-		return wrong
+// query returns the result of st. Advice says how to get rows that a cap leaves out.
+func (s *Source) query(ctx context.Context, st engine.Statement, advice string) (mcp.Object, error) {
+	c := s.newCollector()
+	switch err := s.db.Query(ctx, st, c); {
+	case errors.Is(err, context.DeadlineExceeded) && c.rows > 0:
+		c.limit = "the time limit of " + s.opts.Timeout.String()
+	case err != nil:
+		return nil, err
+	case c.capacity < 0 || c.limit != "" && c.rows == 0:
+		return nil, fmt.Errorf("not even one row fits the limit of %d bytes; select fewer columns", s.opts.MaxBytes)
 	}
+	return toolResult(c.finish(advice)), nil
+}
+
+// withHint adds what sql may have meant to an error about its names.
+func (s *Source) withHint(ctx context.Context, err error, sql string) error {
+	wrong, misnamed := errors.AsType[*engine.NameError](err)
+	if !misnamed && !errors.Is(err, engine.ErrHidden) {
+		return err
+	}
+	c, unread := s.refresh(ctx)
 	var hint string
-	if wrong.Column {
+	switch {
+	case unread != nil:
+		return err
+	case !misnamed:
+		hint = strings.Join(append(c.columnLists(c.mentionedIn(sql)), "describe_tables shows all that is available."), " ")
+	case wrong.Column:
 		hint = c.columnHint(wrong.Name, sql)
-	} else {
+	default:
 		hint = c.tableHint(wrong.Name)
 	}
-	return fmt.Errorf("%w\n%s", wrong, hint)
+	return fmt.Errorf("%w\n%s", err, hint)
 }
 
-// A collector keeps a query's rows until a cap bites.
+// toolResult joins the text for the model, any further blocks, and the structured result.
+func toolResult(text, structured []byte, blocks ...[]byte) mcp.Object {
+	content := append(make([]byte, 0, len(text)+len(text)/8+32), `[{"type":"text","text":`...)
+	content = append(jsonx.AppendQuote(content, text), '}')
+	for _, block := range blocks {
+		content = append(append(content, ','), block...)
+	}
+	return mcp.Object{{Name: "content", Value: append(content, ']')}, {Name: "structuredContent", Value: structured}}
+}
+
+// A collector writes a query's rows, as JSON and as CSV, until a cap bites.
 type collector struct {
-	opts   *Options
-	result queryResult
+	opts      *Options
+	json, csv []byte
+	rows      int
 	// capacity is the room for rows in a reply, and room what is left of it.
 	capacity, room int
-	cut            bool
-	// values backs the rows' JSON.
-	values []byte
+	// limit names the cap that stopped the rows, and cut says that values were shortened.
+	limit string
+	cut   bool
 }
 
+func (s *Source) newCollector() *collector { return &collector{opts: &s.opts, room: s.room()} }
+
 func (c *collector) Columns(names []string) {
-	for _, name := range names {
-		name = shorten(name, maxLabel)
-		c.result.Columns = append(c.result.Columns, name)
-		c.room -= cost(jsonx.Quote(name)) + cost([]byte(","))
+	header := make([]engine.Value, len(names))
+	for i, name := range names {
+		header[i] = engine.Value{Kind: engine.Text, Bytes: []byte(shorten(strings.ToValidUTF8(name, "\ufffd"), maxLabel))}
 	}
-	c.capacity = c.room
+	c.json, c.csv, c.capacity = append(make([]byte, 0, 512), `{"columns":`...), make([]byte, 0, 256), math.MaxInt
+	c.room -= c.write(header, math.MaxInt)
+	c.json, c.capacity = append(c.json, `,"rows":[`...), c.room
 }
 
 func (c *collector) Row(values []engine.Value) bool {
-	if len(c.result.Rows) == c.opts.MaxRows {
-		return c.stop("the limit of " + count(c.opts.MaxRows, "row"))
+	if c.rows == c.opts.MaxRows {
+		c.limit = "the limit of " + count(c.opts.MaxRows, "row")
+		return false
 	}
-	row, size := c.encode(values, math.MaxInt)
+	inJSON, inCSV := len(c.json), len(c.csv)
+	size := c.write(values, math.MaxInt)
 	cut := size > c.capacity
 	if cut {
-		row, size = c.encode(values, cutLength)
+		c.json, c.csv = c.json[:inJSON], c.csv[:inCSV]
+		size = c.write(values, cutLength)
 	}
 	if size > c.room {
-		return c.stop(fmt.Sprintf("the limit of %d bytes", c.opts.MaxBytes))
+		c.json, c.csv = c.json[:inJSON], c.csv[:inCSV]
+		c.limit = fmt.Sprintf("the limit of %d bytes", c.opts.MaxBytes)
+		return false
 	}
-	c.result.Rows, c.room, c.cut = append(c.result.Rows, row), c.room-size, c.cut || cut
+	c.rows, c.room, c.cut = c.rows+1, c.room-size, c.cut || cut
 	return true
 }
 
-// encode returns a row, with values cut at n bytes, and its cost. It gives up
-// as soon as the cost is sure to pass c.capacity.
-func (c *collector) encode(values []engine.Value, n int) ([]json.RawMessage, int) {
-	row := make([]json.RawMessage, len(values))
-	start, punctuation := len(c.values), 2*(len(values)+len("[]"))
+// write appends a row, with values cut at n bytes, and returns what it adds to a
+// reply. It gives up as soon as that is sure to pass c.capacity.
+func (c *collector) write(values []engine.Value, n int) int {
+	inJSON, inCSV := len(c.json), len(c.csv)
+	if c.rows > 0 {
+		c.json = append(c.json, ',')
+	}
+	c.json = append(c.json, '[')
 	for i, v := range values {
-		from := len(c.values)
-		if from-start+min(len(v.Bytes), n) > c.capacity {
-			c.values = c.values[:start]
-			return nil, math.MaxInt
+		if len(c.json)-inJSON+min(len(v.Bytes), n) > c.capacity {
+			return math.MaxInt
 		}
-		c.values = appendCut(c.values, v, n)
-		row[i] = c.values[from:]
+		if i > 0 {
+			c.json, c.csv = append(c.json, ','), append(c.csv, ',')
+		}
+		from := len(c.json)
+		c.json = appendCut(c.json, v, n)
+		c.csv = appendField(c.csv, v, c.json[from:])
 	}
-	size := cost(c.values[start:]) + punctuation
-	if size > c.capacity {
-		c.values = c.values[:start]
+	if len(values) == 1 && values[0].Kind == engine.Null {
+		c.csv = append(c.csv, "NULL"...) // and not a blank line
 	}
-	return row, size
+	c.json, c.csv = append(c.json, ']'), append(c.csv, '\n')
+	return len(c.json) - inJSON + quotedSize(c.csv[inCSV:])
 }
 
-func (c *collector) stop(limit string) bool {
-	c.result.Truncated = true
-	c.result.Note = fmt.Sprintf("Stopped at %s, so any rows after the first %d are left out. "+
-		"Filter, aggregate, or page with ORDER BY, LIMIT and OFFSET.", limit, len(c.result.Rows))
-	return false
+// finish returns the text for the model and the structured result.
+func (c *collector) finish(advice string) (text, structured []byte) {
+	var notes []string
+	if c.limit != "" {
+		notes = append(notes, fmt.Sprintf("Stopped at %s, so any rows after the first %d are left out.", c.limit, c.rows), advice)
+	}
+	if c.cut {
+		notes = append(notes, fmt.Sprintf("In rows too large for the limit of %d bytes, long values show only their "+
+			"start and their length. Read such a value in parts with substr().", c.opts.MaxBytes))
+	}
+	text, structured = c.csv, strconv.AppendBool(append(c.json, `],"truncated":`...), notes != nil)
+	switch note := strings.Join(slices.DeleteFunc(notes, func(s string) bool { return s == "" }), " "); {
+	case note != "":
+		text, structured = append(text, "\n"+note...), jsonx.AppendQuote(append(structured, `,"note":`...), note)
+	case c.rows == 0:
+		text = append(text, "(no rows)"...)
+	default:
+		text = text[:len(text)-1]
+	}
+	return text, append(structured, '}')
 }

@@ -1,7 +1,6 @@
 package sqlsource_test
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -31,8 +30,8 @@ func TestValuesStayExact(t *testing.T) {
 	} {
 		r := u.query("SELECT " + expr + " AS v, 1.5 AS v FROM t")
 		want = `{"columns":["v","v"],"rows":[[` + want + `,1.5]],"truncated":false}`
-		if string(r.Structured) != want || r.Text() != want {
-			t.Errorf("%s\nstructured %s\ntext       %s\nwant       %s", expr, r.Structured, r.Text(), want)
+		if string(r.Structured) != want {
+			t.Errorf("%s\ngot  %s\nwant %s", expr, r.Structured, want)
 		}
 	}
 	succeeds(t, u.query("SELECT zip FROM t WHERE 0"), `{"columns":["zip"],"rows":[],"truncated":false}`)
@@ -79,17 +78,9 @@ func TestValuesTooLargeForAReply(t *testing.T) {
 }
 
 func TestTimeCap(t *testing.T) {
-	u := serve(t, "", &sqlsource.Options{Timeout: 300 * time.Millisecond})
+	u := serve(t, "", with(sqlsource.Config{Timeout: 300 * time.Millisecond}))
 	succeeds(t, u.query("SELECT 7 UNION ALL SELECT * FROM ("+sqlitetest.Endless+")"), `[[7]],"truncated":true`, "time limit of 300ms")
 	fails(t, u.query(sqlitetest.Endless), "time limit of 300ms")
-}
-
-func TestCancellation(t *testing.T) {
-	u := serve(t, "", &sqlsource.Options{Timeout: time.Hour})
-	ctx, cancel := context.WithCancel(t.Context())
-	time.AfterFunc(20*time.Millisecond, cancel)
-	fails(t, u.call(ctx, "run_query", "sql", sqlitetest.Endless), "canceled")
-	succeeds(t, u.query("SELECT 1"), "[[1]]")
 }
 
 func TestWrongNames(t *testing.T) {
@@ -136,5 +127,10 @@ func BenchmarkMillionRows(b *testing.B) {
 	b.Run("key", func(b *testing.B) { benchmarkCall(b, u, "run_query", `{"sql":"SELECT * FROM people WHERE id = 4711"}`) })
 	b.Run("100 rows", func(b *testing.B) { benchmarkCall(b, u, "run_query", `{"sql":"SELECT * FROM people LIMIT 100"}`) })
 	b.Run("capped", func(b *testing.B) { benchmarkCall(b, u, "run_query", `{"sql":"SELECT * FROM people"}`) })
-	b.Run("search", func(b *testing.B) { benchmarkCall(b, u, "search_records", `{"text":"person 987654"}`) })
+	for strings.Contains(u.search("person").Text(), "incomplete") {
+		time.Sleep(100 * time.Millisecond)
+	}
+	for name, text := range map[string]string{"one row": "person 987654", "a thousand rows": "town 996", "every row": "person"} {
+		b.Run("search/"+name, func(b *testing.B) { benchmarkCall(b, u, "search_records", `{"text":"`+text+`"}`) })
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kedge-mcp/kedge/internal/sqlsource"
+	"github.com/kedge-mcp/kedge/internal/sqlsource/sqlitetest"
 )
 
 type hits struct {
@@ -87,10 +88,17 @@ func TestSearchByteCap(t *testing.T) {
 	}
 }
 
-func TestSearchTimeCapSparesSmallTables(t *testing.T) {
+func TestSearchWaitsOnlySoLongForAnIndex(t *testing.T) {
 	// Each row of the large table takes milliseconds to compute.
 	u := serve(t, `CREATE TABLE a_large (n); INSERT INTO a_large SELECT value FROM generate_series(1, 10001);
 		ALTER TABLE a_large ADD COLUMN slow AS (length(printf('%.*c', 2000000 + n, 'é')));
-		CREATE TABLE small (name); INSERT INTO small VALUES ('rope')`, &sqlsource.Options{Timeout: time.Second})
-	succeeds(t, u.search("rope"), `"table":"small"`, `"truncated":true`, "time limit of 1s before finishing a_large.")
+		CREATE TABLE small (name); INSERT INTO small VALUES ('rope')`, with(sqlsource.Config{Timeout: time.Second}))
+	succeeds(t, u.search("rope"), `"table":"small"`, `"truncated":true`, "The index of a_large is incomplete")
+}
+
+func TestSearchTimeCap(t *testing.T) {
+	u := serve(t, `CREATE TABLE small (name); INSERT INTO small VALUES ('rope'); CREATE VIEW endless AS `+sqlitetest.Endless,
+		with(sqlsource.Config{Timeout: 500 * time.Millisecond}))
+	r := u.callWith(t.Context(), "search_records", args{"text": "rope", "tables": []string{"small", "endless"}})
+	succeeds(t, r, `"table":"small"`, `"truncated":true`, "time limit of 500ms before finishing endless.")
 }

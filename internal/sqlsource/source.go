@@ -1,126 +1,79 @@
-// Package sqlsource serves a database through three read-only tools:
-// describe_tables, run_query and search_records. The tools know a database only
-// as an [engine.DB].
+// Package sqlsource serves a database: three read-only tools, resources and
+// prompts, and the named tools of its [Config]. They know a database only as an
+// [engine.DB] and an [engine.Writer].
 package sqlsource
 
 import (
-	"cmp"
 	"context"
-	_ "embed"
+	"errors"
 	"fmt"
-	"log/slog"
-	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
 	"github.com/kedge-mcp/kedge/internal/sqlsource/engine"
-	"github.com/kedge-mcp/kedge/internal/sqlsource/sqlite"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
-// The caps that apply unless [Options] gives others.
 const (
-	DefaultMaxRows  = 1000
-	DefaultMaxBytes = 450_000
-	DefaultTimeout  = 30 * time.Second
-)
-
-const (
-	minBytes = 16_000
 	// listWait is how long a list waits for the schema before it uses the last one.
 	listWait = time.Second
+	// watchEvery is how often the schema is looked at while a client listens.
+	watchEvery = time.Second
 )
-
-// Options configure a [Source]. Nil, or a zero field, means the default.
-type Options struct {
-	// Version is the server's own, as clients see it.
-	Version string
-	Logger  *slog.Logger
-	// MaxRows caps the rows of a query's result.
-	MaxRows int
-	// MaxBytes caps a whole reply, with both copies of its result. It is at
-	// least 16,000.
-	MaxBytes int
-	// Timeout caps a call, including any wait for a lock or a connection.
-	Timeout time.Duration
-}
-
-func (o *Options) withDefaults() (Options, error) {
-	opts := *cmp.Or(o, &Options{})
-	opts.Version = cmp.Or(opts.Version, "devel")
-	opts.Logger = cmp.Or(opts.Logger, slog.Default())
-	opts.MaxRows = cmp.Or(opts.MaxRows, DefaultMaxRows)
-	opts.MaxBytes = cmp.Or(opts.MaxBytes, DefaultMaxBytes)
-	opts.Timeout = cmp.Or(opts.Timeout, DefaultTimeout)
-	if opts.MaxRows < 0 || opts.Timeout < 0 || opts.MaxBytes < minBytes {
-		return opts, fmt.Errorf("the caps on rows (%d) and time (%s) must be positive, and that on bytes (%d) at least %d",
-			opts.MaxRows, opts.Timeout, opts.MaxBytes, minBytes)
-	}
-	return opts, nil
-}
 
 // A Source is an [mcp.Handler] that serves one database. It is safe for
 // concurrent use.
 type Source struct {
 	db     engine.DB
-	title  string
-	opts   Options
-	server *kedge.Server
+	writer engine.Writer // nil unless a query writes
+	// name goes into URIs, and title into sentences.
+	name, title string
+	opts        Options
+	server      *kedge.Server
+	indexes     *indexes
+
+	listeners  atomic.Int32
+	background sync.WaitGroup
+	stop       context.CancelFunc
 
 	mu      sync.Mutex
-	catalog *catalog // what the tools' descriptions were written from
+	catalog *catalog // what the descriptions were written from
+	// trouble is the last failure to read the schema that was logged.
+	trouble string
 }
 
-// Open serves the SQLite database in the file at path.
-func Open(ctx context.Context, path string, opts *Options) (*Source, error) {
-	db, err := sqlite.Open(path)
+func (s *Source) start(ctx context.Context) error {
+	life, stop := context.WithCancel(context.WithoutCancel(ctx))
+	s.stop, s.indexes = stop, newIndexes(life, s.db, &s.background)
+	s.server = kedge.NewServer("kedge-db", s.opts.Version, &kedge.ServerOptions{Title: s.title})
+	schema, err := s.db.Schema(ctx)
 	if err != nil {
-		return nil, err
+		return forOperator(err)
 	}
-	s, err := newSource(ctx, db, filepath.Base(path), opts)
-	if err != nil {
-		return nil, fmt.Errorf("cannot serve %s: %w", path, err)
+	s.adopt(schema)
+	if err := s.addQueries(ctx); err != nil {
+		return err
 	}
-	return s, nil
-}
-
-//go:embed demo.sql
-var demoScript string
-
-// Demo serves a small fictional sales database from memory.
-func Demo(ctx context.Context, opts *Options) (*Source, error) {
-	db, err := sqlite.FromScript(ctx, demoScript)
-	if err != nil {
-		return nil, err
+	if s.opts.general() {
+		s.addPrompts()
+		s.background.Go(func() { s.watch(life) })
 	}
-	return newSource(ctx, db, "Demo sales database (fictional)", opts)
-}
-
-// newSource takes over db, and closes it on failure.
-func newSource(ctx context.Context, db engine.DB, title string, options *Options) (*Source, error) {
-	opts, err := options.withDefaults()
-	s := &Source{db: db, title: title, opts: opts}
-	if err == nil {
-		s.server = kedge.NewServer("kedge-db", opts.Version, &kedge.ServerOptions{Title: title})
-		_, err = s.refresh(ctx)
-	}
-	if err != nil {
-		_ = db.Close() // err says more
-		return nil, err
-	}
-	return s, nil
+	return nil
 }
 
 // Handle implements [mcp.Handler].
 func (s *Source) Handle(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
-	if req.Method == mcp.MethodDiscover || req.Method == mcp.MethodListTools {
+	switch req.Method {
+	case mcp.MethodDiscover, mcp.MethodListTools, mcp.MethodListResources, mcp.MethodListTemplates, mcp.MethodReadResource:
 		wait, cancel := context.WithTimeout(ctx, listWait)
-		if _, err := s.refresh(wait); err != nil && ctx.Err() == nil {
-			s.opts.Logger.WarnContext(ctx, "describing the database by its last known schema", "error", err)
-		}
+		_, _ = s.refresh(wait) // a list falls back on the last schema
 		cancel()
+	case mcp.MethodListen:
+		s.listeners.Add(1)
+		defer s.listeners.Add(-1)
 	}
 	result, err := s.server.Handle(ctx, req)
 	if err == nil && req.Method == mcp.MethodDiscover {
@@ -131,26 +84,89 @@ func (s *Source) Handle(ctx context.Context, req *mcp.Request) (mcp.Object, erro
 
 // Summary says in one line what s serves.
 func (s *Source) Summary() string {
-	return fmt.Sprintf("%s: %s, read-only, with %s", s.title, s.db.Dialect(), s.lastCatalog().headline(5))
+	access := "read-only"
+	if s.writer != nil {
+		access = "written only by named tools"
+	}
+	summary := fmt.Sprintf("%s: %s, %s, with %s", printable(s.title), s.db.Dialect(), access, s.lastCatalog().headline(5))
+	if n := len(s.opts.Queries); n > 0 {
+		summary += "; " + count(n, "named tool")
+	}
+	if !s.opts.general() {
+		summary += " and no general ones"
+	}
+	return summary
 }
 
 // Close releases the database. Calls in progress run to their end.
-func (s *Source) Close() error { return s.db.Close() }
+func (s *Source) Close() (err error) {
+	if s.stop != nil {
+		s.stop()
+		s.indexes.close()
+		s.background.Wait()
+	}
+	if s.writer != nil {
+		err = s.writer.Close()
+	}
+	if s.db != nil {
+		err = errors.Join(err, s.db.Close())
+	}
+	return err
+}
 
-// refresh returns the current catalog. If the schema has changed, it describes
-// the tools anew.
+// watch announces migrations to clients that make no calls. With none
+// listening it leaves the database alone.
+func (s *Source) watch(ctx context.Context) {
+	for tick := time.Tick(watchEvery); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+		if s.listeners.Load() > 0 {
+			wait, cancel := context.WithTimeout(ctx, s.opts.Timeout)
+			_, _ = s.refresh(wait) // which logs
+			cancel()
+		}
+	}
+}
+
+// refresh returns the current catalog.
 func (s *Source) refresh(ctx context.Context) (*catalog, error) {
 	schema, err := s.db.Schema(ctx)
 	if err != nil {
+		if ctx.Err() == nil {
+			s.logTrouble(ctx, err)
+		}
 		return nil, err
 	}
+	return s.adopt(schema), nil
+}
+
+// logTrouble logs a lasting failure once.
+func (s *Source) logTrouble(ctx context.Context, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.catalog == nil || s.catalog.Schema != schema {
-		s.catalog = newCatalog(schema, s.db.Quote)
-		s.addTools(s.catalog)
+	if trouble := forOperator(err).Error(); trouble != s.trouble {
+		s.trouble = trouble
+		s.opts.Logger.WarnContext(ctx, "cannot serve the database", "database", s.title, "error", trouble)
 	}
-	return s.catalog, nil
+}
+
+// adopt describes the tools and resources anew if schema is new.
+func (s *Source) adopt(schema *engine.Schema) *catalog {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.trouble = ""
+	if old := s.catalog; old == nil || old.Schema != schema {
+		s.catalog = newCatalog(schema, s.db.Quote)
+		s.indexes.keep(s.catalog)
+		if s.opts.general() {
+			s.addTools(s.catalog)
+			s.addResources(old, s.catalog)
+		}
+	}
+	return s.catalog
 }
 
 func (s *Source) lastCatalog() *catalog {

@@ -30,14 +30,23 @@ func must(t testing.TB, err error) {
 type user struct {
 	t testing.TB
 	*sqlsource.Source
-	path string
+	path   string
+	caller *mcp.Caller
 	// size is the length of the last result as it travels.
 	size int
 }
 
 func serve(t testing.TB, script string, opts *sqlsource.Options) *user {
 	t.Helper()
-	path := sqlitetest.Create(t, script)
+	return open(t, sqlitetest.Create(t, script), opts)
+}
+
+func with(config sqlsource.Config) *sqlsource.Options {
+	return &sqlsource.Options{Config: config, Logger: slog.New(slog.DiscardHandler)}
+}
+
+func open(t testing.TB, path string, opts *sqlsource.Options) *user {
+	t.Helper()
 	s, err := sqlsource.Open(t.Context(), path, opts)
 	must(t, err)
 	t.Cleanup(func() { must(t, s.Close()) })
@@ -56,14 +65,21 @@ func (u *user) send(ctx context.Context, method string, params any) mcp.Object {
 	u.t.Helper()
 	object, err := mcp.NewObject(params)
 	must(u.t, err)
-	result, err := u.Handle(ctx, &mcp.Request{Method: method, Params: object})
+	result, err := u.Handle(ctx, &mcp.Request{Method: method, Params: object, Caller: u.caller})
 	must(u.t, err)
 	return result
 }
 
 func (u *user) call(ctx context.Context, tool, argument string, value any) *mcp.ToolResult {
 	u.t.Helper()
-	object := u.send(ctx, mcp.MethodCallTool, map[string]any{"name": tool, "arguments": map[string]any{argument: value}})
+	return u.callWith(ctx, tool, args{argument: value})
+}
+
+type args = map[string]any
+
+func (u *user) callWith(ctx context.Context, tool string, arguments args) *mcp.ToolResult {
+	u.t.Helper()
+	object := u.send(ctx, mcp.MethodCallTool, args{"name": tool, "arguments": arguments})
 	var result mcp.ToolResult
 	must(u.t, object.Decode(&result))
 	u.size = len(object.JSON())
@@ -107,12 +123,22 @@ func contains(t testing.TB, text string, parts ...string) {
 	}
 }
 
+func lacks(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if strings.Contains(text, part) {
+			t.Errorf("want no %q in:\n%.1500s", part, text)
+		}
+	}
+}
+
+// succeeds looks for parts in the text and in the structured result.
 func succeeds(t testing.TB, r *mcp.ToolResult, parts ...string) {
 	t.Helper()
 	if r.IsError {
 		t.Errorf("failed: %s", r.Text())
 	}
-	contains(t, r.Text(), parts...)
+	contains(t, r.Text()+"\n"+string(r.Structured), parts...)
 }
 
 func fails(t testing.TB, r *mcp.ToolResult, parts ...string) {
@@ -216,7 +242,7 @@ func TestOpenRefuses(t *testing.T) {
 	if _, err := sqlsource.Open(t.Context(), path, nil); err == nil || !strings.Contains(err.Error(), path+": nope.db does not exist") {
 		t.Errorf("a missing file: %v", err)
 	}
-	for _, opts := range []sqlsource.Options{{MaxRows: -1}, {MaxBytes: 100}, {Timeout: -1}} {
+	for _, opts := range []sqlsource.Options{*with(sqlsource.Config{MaxRows: -1}), {MaxBytes: 100}, *with(sqlsource.Config{Timeout: -1})} {
 		if _, err := sqlsource.Demo(t.Context(), &opts); err == nil {
 			t.Errorf("%+v was accepted", opts)
 		}

@@ -23,18 +23,23 @@ type conn struct {
 	stamp stamp
 	// trusted lifts the authorizer, for SQL that no caller wrote.
 	trusted bool
+	// writes says that the connection is a writer's.
+	writes bool
+	// hiding is set while a statement is compiled, and refused if it reads what is hidden.
+	hiding  *hiding
+	refused bool
 
 	readVersion *sqlite3.Stmt
 	version     int64 // of the schema that fingerprint describes
 	fingerprint fingerprint
 }
 
-func openConn(ctx context.Context, uri string) (*conn, error) {
-	raw, err := sqlite3.OpenFlags(uri, openFlags)
+func openConn(ctx context.Context, uri string, flags sqlite3.OpenFlag) (*conn, error) {
+	raw, err := sqlite3.OpenFlags(uri, flags)
 	if err != nil {
 		return nil, err
 	}
-	c := &conn{Conn: raw, version: -1 << 63}
+	c := &conn{Conn: raw, writes: flags&sqlite3.OPEN_READWRITE != 0, version: -1 << 63}
 	if err := c.setUp(ctx); err != nil {
 		_ = c.close()
 		return nil, err

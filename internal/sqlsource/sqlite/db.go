@@ -1,5 +1,5 @@
-// Package sqlite reads a SQLite database, and cannot be made to write to it or
-// to any other file of the caller's choosing.
+// Package sqlite is the engine for SQLite. Its [DB] cannot be made to write to
+// the database, or to any other file of the caller's choosing.
 package sqlite
 
 import (
@@ -27,13 +27,13 @@ var errClosed = errors.New("the database is closed")
 // A DB is an [engine.DB]. Each call has a connection to itself.
 type DB struct {
 	origin origin
+	policy engine.Policy
 	slots  chan struct{}
 
-	mu          sync.Mutex
-	idle        []*conn
-	closed      bool
-	schema      *engine.Schema
-	fingerprint fingerprint // of schema
+	mu     sync.Mutex
+	idle   []*conn
+	closed bool
+	layout *layout
 }
 
 // An origin is where a database's bytes are.
@@ -44,13 +44,22 @@ type origin interface {
 	current(c *conn) bool
 	// verify returns an error if what c has just read cannot be trusted.
 	verify(c *conn) error
+	version() (string, error)
 	release()
 }
 
-func newDB(o origin) *DB { return &DB{origin: o, slots: make(chan struct{}, maxConns)} }
+func newDB(o origin, policy engine.Policy) *DB {
+	return &DB{origin: o, policy: policy, slots: make(chan struct{}, maxConns)}
+}
 
 // Dialect implements [engine.DB].
 func (*DB) Dialect() string { return "SQLite" }
+
+// Version implements [engine.DB].
+func (db *DB) Version(ctx context.Context) (string, error) {
+	version, err := db.origin.version()
+	return version, explain(ctx, db.origin.String(), err)
+}
 
 // Close closes the idle connections, and the others as their calls end.
 func (db *DB) Close() error {
@@ -116,7 +125,7 @@ func (db *DB) run(ctx context.Context, job func(*conn) error) (err error) {
 	if torn := db.origin.verify(c); torn != nil {
 		return torn
 	}
-	reuse = time.Since(start) < retireAfter
+	reuse = !c.writes && time.Since(start) < retireAfter
 	return err
 }
 

@@ -24,7 +24,7 @@ func TestRunawayQueries(t *testing.T) {
 		running.Add(1)
 		stopped.Go(func() {
 			// The first row shows that the query is in the engine, holding its lock.
-			err := db.Query(ctx, "SELECT 1 UNION ALL SELECT * FROM ("+sqlitetest.Endless+")", rowFunc(func([]engine.Value) bool {
+			err := db.Query(ctx, engine.Statement{SQL: "SELECT 1 UNION ALL SELECT * FROM (" + sqlitetest.Endless + ")"}, engine.RowFunc(func([]engine.Value) bool {
 				running.Done()
 				return true
 			}))
@@ -72,7 +72,7 @@ func TestEveryConnectionBusy(t *testing.T) {
 }
 
 func TestClosed(t *testing.T) {
-	db, err := FromScript(t.Context(), items)
+	db, err := FromScript(t.Context(), items, engine.Policy{})
 	must(t, err)
 	wantRows(t, db, names, "rope,oar")
 	wantError(t, db, "DELETE FROM items", "read-only")

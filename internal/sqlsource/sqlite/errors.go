@@ -43,11 +43,13 @@ func explain(ctx context.Context, name string, err error) error {
 	case errors.Is(err, sqlite3.INTERRUPT) && ctx.Err() != nil:
 		return ctx.Err()
 	case errors.Is(err, sqlite3.AUTH), errors.Is(err, sqlite3.READONLY):
-		return errReadOnly
+		return engine.ErrReadOnly
 	case errors.Is(err, sqlite3.TOOBIG):
-		return fmt.Errorf("a value or row is larger than the limit of %d MiB; leave that column out", maxValue>>20)
+		return engine.ErrTooLarge
 	case errors.Is(err, sqlite3.FULL):
 		return fmt.Errorf("the query filled its temporary space (the disk, or %d GiB a file); sort or group fewer rows", maxTempFile>>30)
+	case errors.Is(err, sqlite3.CONSTRAINT):
+		return errors.New(strings.TrimPrefix(text, sqlite3.CONSTRAINT.Error()+": "))
 	case errors.Is(err, sqlite3.ERROR):
 		return statementError(text)
 	}

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/ncruces/go-sqlite3"
+
+	"github.com/kedge-mcp/kedge/internal/sqlsource/engine"
 )
 
 // settleTime is the coarsest clock of a common file system. A file last
@@ -20,12 +22,12 @@ const settleTime = 2 * time.Second
 
 // Open returns the database in the file at path, which is first read when it
 // is first used. Calls follow the file if it is changed or replaced.
-func Open(path string) (*DB, error) {
+func Open(path string, policy engine.Policy) (*DB, error) {
 	abs, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
 	}
-	return newDB(file(abs)), nil
+	return newDB(file(abs), policy), nil
 }
 
 // A file is the absolute path of a database.
@@ -62,12 +64,15 @@ func (f file) connect(ctx context.Context) (*conn, error) {
 		st.unlocked = true
 		params.Set("immutable", "1")
 	}
-	uri := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: params.Encode()}
-	c, err := openConn(ctx, uri.String())
+	c, err := openConn(ctx, fileURI(path, params), openFlags)
 	if err == nil {
 		c.stamp = st
 	}
 	return c, err
+}
+
+func fileURI(path string, params url.Values) string {
+	return (&url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: params.Encode()}).String()
 }
 
 // createLike reports whether path exists, after creating it if need be with the
@@ -98,17 +103,35 @@ func (f file) inspect() (path string, st stamp, atRest bool, err error) {
 	}
 	st.wal, st.settled = path+"-wal", time.Since(st.info.ModTime()).Abs() > settleTime
 
-	r, err := os.Open(path)
-	if err != nil {
-		return "", st, false, err
-	}
-	defer r.Close()
-	var header [20]byte
-	if n, _ := io.ReadFull(r, header[:]); n > 0 && n < len(header) {
+	const readVersion, walFormat = 19, 2
+	start, err := header(path)
+	if err != nil || len(start) == 0 {
+		return path, st, false, err
+	} else if len(start) <= readVersion {
 		return "", st, false, sqlite3.NOTADB
 	}
-	const readVersion, walFormat = 19, 2
-	return path, st, header[readVersion] == walFormat && !exists(st.wal), nil
+	return path, st, start[readVersion] == walFormat && !exists(st.wal), nil
+}
+
+// header returns the start of a file. That of a database, and of its -shm file,
+// counts the commits.
+func header(path string) ([]byte, error) {
+	r, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	return io.ReadAll(io.LimitReader(r, 48))
+}
+
+func (f file) version() (string, error) {
+	path, st, _, err := f.inspect()
+	if err != nil {
+		return "", err
+	}
+	start, err := header(path)
+	log, _ := header(path + "-shm") // there is none outside WAL mode
+	return fmt.Sprint(st.info.ModTime().UnixNano(), st.info.Size(), start, log), err
 }
 
 // current is false after any change to the file, because SQLite itself would

@@ -113,7 +113,7 @@ func TestWALAtRestChangedDuringRead(t *testing.T) {
 	path := sqlitetest.Create(t, walItems)
 	age(t, path)
 	db := open(t, path)
-	err := db.Query(t.Context(), names, rowFunc(func([]engine.Value) bool {
+	err := db.Query(t.Context(), engine.Statement{SQL: names}, engine.RowFunc(func([]engine.Value) bool {
 		return sqlitetest.Write(t, path, "DELETE FROM items WHERE id = 1").Close() != nil
 	}))
 	if err == nil || !strings.Contains(err.Error(), "while it was being read") {

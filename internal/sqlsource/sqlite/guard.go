@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/ncruces/go-sqlite3"
+
+	"github.com/kedge-mcp/kedge/internal/sqlsource/engine"
 )
 
 // This file holds the layers that keep a connection from writing. SQLite applies
@@ -15,25 +17,23 @@ import (
 const openFlags = sqlite3.OPEN_READONLY | sqlite3.OPEN_URI
 
 const (
-	maxSQL   = 1 << 20
-	maxValue = 32 << 20
-	maxHeap  = 128 << 20
+	maxSQL  = 1 << 20
+	maxHeap = 128 << 20
 )
 
-var (
-	errReadOnly = errors.New("the database is read-only: send one SELECT statement (WITH is fine); writes, ATTACH, transactions and PRAGMA settings are refused")
-	errMany     = errors.New("send one statement at a time; nothing was run")
-	errEmpty    = errors.New("there is no SQL statement to run")
-)
+var errEmpty = errors.New("there is no SQL statement to run")
 
 func (c *conn) guard() error {
 	c.limit()
+	if c.writes {
+		return c.SetAuthorizer(c.authorize)
+	}
 	return errors.Join(c.forbidWrites(), c.SetAuthorizer(c.authorize))
 }
 
 func (c *conn) limit() {
 	c.Limit(sqlite3.LIMIT_ATTACHED, 0)
-	c.Limit(sqlite3.LIMIT_LENGTH, maxValue)
+	c.Limit(sqlite3.LIMIT_LENGTH, engine.MaxValue)
 	c.HardHeapLimit(maxHeap)
 }
 
@@ -41,11 +41,14 @@ func (c *conn) limit() {
 func (c *conn) forbidWrites() error { return c.Exec("PRAGMA query_only = ON") }
 
 // authorize refuses whatever it does not know to be a read.
-func (c *conn) authorize(action sqlite3.AuthorizerActionCode, name, argument, _, _ string) sqlite3.AuthorizerReturnCode {
+func (c *conn) authorize(action sqlite3.AuthorizerActionCode, name, argument, _, within string) sqlite3.AuthorizerReturnCode {
 	switch {
+	case c.hiding != nil && c.hiding.forbids(action, name, argument, within):
+		c.refused = true
 	case action == sqlite3.AUTH_SELECT, action == sqlite3.AUTH_READ,
 		action == sqlite3.AUTH_FUNCTION, action == sqlite3.AUTH_RECURSIVE,
 		action == sqlite3.AUTH_PRAGMA && pragmaReads(name, argument),
+		c.writes && (action == sqlite3.AUTH_INSERT || action == sqlite3.AUTH_UPDATE || action == sqlite3.AUTH_DELETE),
 		c.trusted:
 		return sqlite3.AUTH_OK
 	}
@@ -77,11 +80,9 @@ func (c *conn) prepare(sql string) (*sqlite3.Stmt, error) {
 	case stmt == nil:
 		return nil, errEmpty
 	case !c.blank(tail):
-		err = errMany
-	case !stmt.ReadOnly():
-		err = errReadOnly
-	case stmt.BindCount() > 0:
-		err = errors.New("the SQL has a parameter such as ? or :name, and nothing can fill it; write the value itself")
+		err = engine.ErrMany
+	case !stmt.ReadOnly() && !c.writes:
+		err = engine.ErrReadOnly
 	default:
 		return stmt, nil
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
+	"github.com/kedge-mcp/kedge/internal/sqlsource/engine"
 	"github.com/kedge-mcp/kedge/internal/sqlsource/sqlitetest"
 )
 
@@ -131,7 +132,7 @@ func refusesAll(t *testing.T, path string) {
 	same, db := watch(t, path), open(t, path)
 	for _, attempt := range attempts {
 		_, err := query(t.Context(), db, beside(path, attempt.sql))
-		if !slices.Contains([]error{errReadOnly, errMany}, err) {
+		if !slices.Contains([]error{engine.ErrReadOnly, engine.ErrMany}, err) {
 			t.Errorf("%s: %v", attempt.sql, err)
 		}
 		wantRows(t, db, names, "rope,oar")

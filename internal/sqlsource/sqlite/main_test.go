@@ -32,22 +32,16 @@ func must(t testing.TB, err error) {
 
 func open(t testing.TB, path string) *DB {
 	t.Helper()
-	db, err := Open(path)
+	db, err := Open(path, engine.Policy{})
 	must(t, err)
 	t.Cleanup(func() { must(t, db.Close()) })
 	return db
 }
 
-// rowFunc is a sink that calls itself with each row.
-type rowFunc func([]engine.Value) bool
-
-func (rowFunc) Columns([]string)              {}
-func (f rowFunc) Row(row []engine.Value) bool { return f(row) }
-
 // query returns every value of a result, with commas between.
 func query(ctx context.Context, db *DB, sql string) (string, error) {
 	var values []string
-	err := db.Query(ctx, sql, rowFunc(func(row []engine.Value) bool {
+	err := db.Query(ctx, engine.Statement{SQL: sql}, engine.RowFunc(func(row []engine.Value) bool {
 		for _, v := range row {
 			values = append(values, string(v.Bytes))
 		}

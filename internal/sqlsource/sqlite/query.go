@@ -2,9 +2,13 @@ package sqlite
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"math"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/ncruces/go-sqlite3"
@@ -13,28 +17,94 @@ import (
 )
 
 // Query implements [engine.DB].
-func (db *DB) Query(ctx context.Context, sql string, sink engine.Sink) error {
+func (db *DB) Query(ctx context.Context, st engine.Statement, sink engine.Sink) error {
 	out := &detachable{sink: sink}
 	defer out.detach()
 	return db.read(ctx, func(c *conn) error {
-		stmt, err := c.prepare(sql)
+		stmt, err := db.compile(c, st.SQL)
 		if err != nil {
 			return err
 		}
-		names := make([]string, stmt.ColumnCount())
-		for i := range names {
-			names[i] = stmt.ColumnName(i)
-		}
-		out.Columns(names)
-		row := make([]engine.Value, len(names))
-		var digits []byte
-		for stmt.Step() {
-			if digits = readRow(stmt, row, digits[:0]); !out.Row(row) {
-				break
-			}
-		}
-		return finish(stmt)
+		return execute(stmt, st.Args, out)
 	})
+}
+
+// Check implements [engine.Checker].
+func (db *DB) Check(ctx context.Context, sql string) ([]string, error) {
+	var names []string
+	err := db.read(ctx, func(c *conn) error {
+		stmt, err := db.compile(c, sql)
+		if err != nil {
+			return err
+		}
+		for i := range stmt.BindCount() {
+			name, ok := strings.CutPrefix(stmt.BindName(i+1), "@")
+			if !ok {
+				err = errors.New("write each parameter as @name")
+			}
+			names = append(names, name)
+		}
+		return cmp.Or(err, finish(stmt))
+	})
+	if err != nil {
+		return nil, err
+	}
+	return names, nil
+}
+
+// Estimate implements [engine.DB]. SQLite counts rows without decoding them.
+func (db *DB) Estimate(ctx context.Context, t *engine.Table) (int64, error) {
+	return engine.Count(ctx, db, engine.Statement{SQL: "SELECT count(*) FROM " + t.SQL})
+}
+
+// execute runs stmt and closes it.
+func execute(stmt *sqlite3.Stmt, args map[string]engine.Value, sink engine.Sink) error {
+	if err := bind(stmt, args); err != nil {
+		_ = finish(stmt)
+		return err
+	}
+	names := make([]string, stmt.ColumnCount())
+	for i := range names {
+		names[i] = stmt.ColumnName(i)
+	}
+	sink.Columns(names)
+	row := make([]engine.Value, len(names))
+	var digits []byte
+	for stmt.Step() {
+		if digits = readRow(stmt, row, digits[:0]); !sink.Row(row) {
+			break
+		}
+	}
+	return finish(stmt)
+}
+
+func bind(stmt *sqlite3.Stmt, args map[string]engine.Value) (err error) {
+	for i := 1; i <= stmt.BindCount() && err == nil; i++ {
+		switch v, given := args[strings.TrimPrefix(stmt.BindName(i), "@")]; {
+		case !given:
+			err = engine.ErrParameter
+		case v.Kind == engine.Text:
+			err = stmt.BindText(i, string(v.Bytes))
+		case v.Kind == engine.Blob:
+			err = stmt.BindBlob(i, v.Bytes)
+		case v.Kind == engine.Bool:
+			err = stmt.BindBool(i, string(v.Bytes) == "true")
+		case v.Kind == engine.Number:
+			err = bindNumber(stmt, i, string(v.Bytes))
+		}
+	}
+	return err
+}
+
+func bindNumber(stmt *sqlite3.Stmt, i int, digits string) error {
+	if n, err := strconv.ParseInt(digits, 10, 64); err == nil {
+		return stmt.BindInt64(i, n)
+	}
+	f, err := strconv.ParseFloat(digits, 64)
+	if err != nil {
+		return fmt.Errorf("%w: %.40s is out of range", engine.ErrValue, digits)
+	}
+	return stmt.BindFloat(i, f)
 }
 
 // readRow fills row by what each value is, whatever type its column declares.

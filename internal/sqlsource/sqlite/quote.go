@@ -19,7 +19,9 @@ var reserved = strings.Fields(`
 	SET TABLE THEN TO TRANSACTION UNION UNIQUE UPDATE USING VALUES WHEN WHERE WITH`)
 
 // Quote implements [engine.DB].
-func (*DB) Quote(name string) string {
+func (*DB) Quote(name string) string { return quote(name) }
+
+func quote(name string) string {
 	if plainName.MatchString(name) && !slices.Contains(reserved, strings.ToUpper(name)) {
 		return name
 	}

@@ -3,6 +3,7 @@ package sqlite
 import (
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,29 +12,52 @@ import (
 	"github.com/kedge-mcp/kedge/internal/sqlsource/engine"
 )
 
+// A layout is what is known of one version of the schema. Nothing changes it.
+type layout struct {
+	fingerprint fingerprint
+	schema      *engine.Schema
+	// shadow has the tables in which virtual ones keep their data.
+	shadow map[string]bool
+	// hiding is nil without a policy.
+	hiding *hiding
+}
+
 // Schema implements [engine.DB].
 func (db *DB) Schema(ctx context.Context) (*engine.Schema, error) {
-	var schema *engine.Schema
+	var l *layout
 	err := db.read(ctx, func(c *conn) (err error) {
-		db.mu.Lock()
-		known, of := db.schema, db.fingerprint
-		db.mu.Unlock()
-		if known != nil && of == c.fingerprint {
-			schema = known
-			return nil
-		}
-		if schema, err = c.readSchema(); err != nil {
-			return err
-		}
-		db.mu.Lock()
-		db.schema, db.fingerprint = schema, c.fingerprint
-		db.mu.Unlock()
-		return nil
+		l, err = db.layoutOf(c)
+		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return schema, nil
+	return l.schema, nil
+}
+
+// layoutOf returns the layout of the snapshot that c is reading.
+func (db *DB) layoutOf(c *conn) (*layout, error) {
+	db.mu.Lock()
+	known := db.layout
+	db.mu.Unlock()
+	if known != nil && known.fingerprint == c.fingerprint {
+		return known, nil
+	}
+	l := &layout{fingerprint: c.fingerprint, shadow: map[string]bool{}}
+	tables, err := c.readTables(l.shadow)
+	if err == nil && db.policy.Active() {
+		if err = db.policy.Check(tables, known == nil); err == nil {
+			l.hiding, tables, err = c.hide(db.policy, tables, l.shadow)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	l.schema = &engine.Schema{Tables: tables}
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	db.layout = l
+	return l, nil
 }
 
 // listTables leaves out SQLite's own tables, and those in which a virtual table
@@ -43,24 +67,25 @@ const listTables = `
 	WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite\_%' ESCAPE '\'
 	ORDER BY name COLLATE NOCASE`
 
-func (c *conn) readSchema() (*engine.Schema, error) {
-	shadow := map[string]bool{}
+func (c *conn) readTables(shadow map[string]bool) ([]*engine.Table, error) {
 	err := c.each("PRAGMA main.table_list", func(row *sqlite3.Stmt) {
-		shadow[row.ColumnText(1)] = row.ColumnText(2) == "shadow"
+		if row.ColumnText(2) == "shadow" {
+			shadow[row.ColumnText(1)] = true
+		}
 	})
 	if err != nil {
 		return nil, err
 	}
 	var tables []*engine.Table
 	err = c.each(listTables, func(row *sqlite3.Stmt) {
-		t := &engine.Table{Name: row.ColumnText(0), Kind: engine.Stored}
+		t := &engine.Table{Name: row.ColumnText(0), SQL: quote(row.ColumnText(0)), Kind: engine.Stored, Definition: row.ColumnText(3)}
 		switch {
 		case shadow[t.Name]:
 			return
 		case row.ColumnBool(1):
-			t.Kind, t.Definition = engine.View, row.ColumnText(3)
+			t.Kind = engine.View
 		case row.ColumnBool(2):
-			t.Kind, t.Definition = engine.Virtual, row.ColumnText(3)
+			t.Kind = engine.Virtual
 		}
 		tables = append(tables, t)
 	})
@@ -74,9 +99,13 @@ func (c *conn) readSchema() (*engine.Schema, error) {
 		} else if err = errors.Join(err, c.readReferences(t)); err != nil {
 			return nil, err
 		}
+		if t.Kind == engine.Stored {
+			readComments(t)
+			t.Definition = ""
+		}
 	}
 	resolveReferences(tables)
-	return &engine.Schema{Tables: tables}, nil
+	return tables, nil
 }
 
 func (c *conn) readColumns(t *engine.Table) error {
@@ -87,7 +116,7 @@ func (c *conn) readColumns(t *engine.Table) error {
 			return
 		}
 		column := engine.Column{Name: row.ColumnText(name), Type: row.ColumnText(declared), NotNull: row.ColumnBool(notNull)}
-		column.Binary = strings.Contains(strings.ToUpper(column.Type), "BLOB")
+		column.Holds, column.Generated = holds(column.Type), row.ColumnInt(hidden) != 0
 		t.Columns = append(t.Columns, column)
 		if position := row.ColumnInt(keyPosition); position > 0 {
 			key[position-1] = column.Name
@@ -100,6 +129,37 @@ func (c *conn) readColumns(t *engine.Table) error {
 		t.Key = rowID(t.Columns)
 	}
 	return err
+}
+
+var textType = regexp.MustCompile(`(?i)^$|CHAR|CLOB|TEXT|STRING|ENUM`)
+
+func holds(declared string) engine.Kind {
+	switch {
+	case strings.Contains(strings.ToUpper(declared), "BLOB"):
+		return engine.Blob
+	case textType.MatchString(declared):
+		return engine.Text
+	}
+	return engine.Null
+}
+
+// readComments takes each -- comment that ends a line of t's definition as that
+// of the column which begins the line, or on the first line as the table's.
+func readComments(t *engine.Table) {
+	for i, line := range strings.Split(t.Definition, "\n") {
+		if !strings.Contains(line, "--") {
+			continue
+		}
+		words := token.FindAllString(line, -1)
+		comment, ok := strings.CutPrefix(words[len(words)-1], "--")
+		column := slices.IndexFunc(t.Columns, func(c engine.Column) bool { return c.Name == unquote(words[0]) })
+		switch {
+		case ok && i == 0 && strings.HasSuffix(strings.TrimSpace(strings.TrimSuffix(line, "--"+comment)), "("):
+			t.Comment = strings.TrimSpace(comment)
+		case ok && column >= 0:
+			t.Columns[column].Comment = strings.TrimSpace(comment)
+		}
+	}
 }
 
 // rowID returns the first of the row id's names that no column has taken.

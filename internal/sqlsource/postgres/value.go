@@ -1,0 +1,112 @@
+package postgres
+
+import (
+	"context"
+	"encoding/hex"
+	"regexp"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/kedge-mcp/kedge/internal/sqlsource/engine"
+)
+
+var parameter = regexp.MustCompile(`@(\w+)`)
+
+// number turns each @name outside quotes and comments into $1, $2 and so on,
+// and returns the names in that order.
+func number(ctx context.Context, sql string) (string, []string, error) {
+	candidates := pgx.NamedArgs{}
+	for _, match := range parameter.FindAllStringSubmatch(sql, -1) {
+		candidates[match[1]] = match[1]
+	}
+	sql, found, err := candidates.RewriteQuery(ctx, nil, sql, nil)
+	names := make([]string, len(found))
+	for i, name := range found {
+		names[i], _ = name.(string)
+	}
+	return sql, names, err
+}
+
+// bind returns st as the server takes it. Values go as text, and the server
+// gives each the type that its place needs. A caller's own SQL has no Args, and
+// is sent as it is.
+func bind(ctx context.Context, st engine.Statement) (string, [][]byte, error) {
+	if len(st.Args) == 0 {
+		return st.SQL, nil, nil
+	}
+	sql, names, err := number(ctx, st.SQL)
+	args := make([][]byte, len(names))
+	for i, name := range names {
+		switch v, given := st.Args[name]; {
+		case !given:
+			return "", nil, engine.ErrParameter
+		case v.Kind == engine.Blob:
+			args[i] = hex.AppendEncode([]byte(`\x`), v.Bytes)
+		case v.Kind != engine.Null:
+			args[i] = append([]byte{}, v.Bytes...) // nil would be NULL
+		}
+	}
+	return sql, args, err
+}
+
+// stream runs a query, and reports whether sink took all its rows. If not, the
+// query is cancelled, which may cost the connection.
+func (t tx) stream(ctx context.Context, sql string, args [][]byte, sink engine.Sink) (finished bool, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	result := t.ExecParams(ctx, sql, args, nil, nil, nil)
+	if !deliver(result, sink) {
+		cancel()
+		_, _ = result.Close()
+		return false, nil
+	}
+	_, err = result.Close()
+	return true, err
+}
+
+// deliver hands rows to sink, and reports whether it wanted them all.
+func deliver(result *pgconn.ResultReader, sink engine.Sink) bool {
+	fields := result.FieldDescriptions()
+	names := make([]string, len(fields))
+	for i, field := range fields {
+		names[i] = field.Name
+	}
+	sink.Columns(names)
+	row := make([]engine.Value, len(fields))
+	for result.NextRow() {
+		for i, text := range result.Values() {
+			row[i] = value(fields[i].DataTypeOID, text)
+		}
+		if !sink.Row(row) {
+			return false
+		}
+	}
+	return true
+}
+
+var yes, no = []byte("true"), []byte("false")
+
+// value keeps the server's own text wherever JSON can, so nothing is rounded.
+func value(oid uint32, text []byte) engine.Value {
+	if text == nil {
+		return engine.Value{}
+	}
+	switch oid {
+	case pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID, pgtype.OIDOID, pgtype.Float4OID, pgtype.Float8OID, pgtype.NumericOID:
+		if last := text[len(text)-1]; '0' <= last && last <= '9' { // unlike NaN and Infinity
+			return engine.Value{Kind: engine.Number, Bytes: text}
+		}
+	case pgtype.BoolOID:
+		if text[0] == 't' {
+			return engine.Value{Kind: engine.Bool, Bytes: yes}
+		}
+		return engine.Value{Kind: engine.Bool, Bytes: no}
+	case pgtype.ByteaOID:
+		if data, err := hex.AppendDecode(nil, text[min(len(text), len(`\x`)):]); err == nil {
+			return engine.Value{Kind: engine.Blob, Bytes: data}
+		}
+	}
+	return engine.Value{Kind: engine.Text, Bytes: text}
+}
