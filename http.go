@@ -133,6 +133,9 @@ func (h *HTTPHandler) Ready() error {
 	return nil
 }
 
+// StoreUp reports whether the store is within reach now, for monitoring.
+func (h *HTTPHandler) StoreUp() bool { return h.node.Ready() == nil }
+
 // Drain makes Ready fail and closes the streams that wait for changes, so that
 // their clients move to another replica. Calls are still served. Call it before
 // [http.Server.Shutdown], which would otherwise wait for those streams.

@@ -35,6 +35,7 @@ type Client struct {
 	open     func(transport.Config) (transport.Transport, error)
 	reopens  bool
 	endpoint *transport.Endpoint // nil unless the server has a URL
+	wrapped  mcp.Handler         // nil without Options.Middleware
 
 	life    context.Context
 	end     context.CancelCauseFunc
@@ -111,7 +112,9 @@ func newClient(opts *Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{opts: s}, nil
+	c := &Client{opts: s}
+	c.wrapped = c.wrap()
+	return c, nil
 }
 
 func (c *Client) start(ctx context.Context) (*Client, error) {

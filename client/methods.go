@@ -161,7 +161,7 @@ func (c *Client) converse(ctx context.Context, method string, params mcp.Object,
 		if tasks {
 			p = c.offerTasks(req)
 		}
-		result, err := c.exchange(ctx, req, p)
+		result, err := c.request(ctx, req, p)
 		if err == nil && !mcp.NeedsInput(result) {
 			return result, nil
 		}

@@ -54,6 +54,10 @@ type Options struct {
 	// MaxSize bounds one message from the server. The default is 16 MiB.
 	MaxSize int
 
+	// Middleware wraps each request that the typed methods make, except
+	// subscriptions. For [Client.Handle], wrap the Client itself.
+	Middleware func(mcp.Handler) mcp.Handler
+
 	// Logger hears of what the client skips and repairs. The default is
 	// [slog.Default].
 	Logger *slog.Logger
