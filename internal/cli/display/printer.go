@@ -67,14 +67,13 @@ func (p *Printer) JSON(v any) error {
 // ToolResult prints a result's blocks, and its structured content in place of
 // the block that copies it.
 func (p *Printer) ToolResult(result *mcp.ToolResult) {
-	blocks := result.Content
+	blocks, table := result.Content, tableOf(result.Structured)
 	if result.Structured != nil {
 		canonical := jsonx.Canonical(result.Structured)
 		blocks = slices.DeleteFunc(slices.Clone(blocks), func(c mcp.Content) bool {
-			return c.Type == mcp.ContentText && bytes.Equal(jsonx.Canonical([]byte(c.Text)), canonical)
+			return c.Type == mcp.ContentText && (bytes.Equal(jsonx.Canonical([]byte(c.Text)), canonical) || table.isCSV(c.Text))
 		})
 	}
-	table := tableOf(result.Structured)
 	toldInWords := len(blocks) == len(result.Content) &&
 		slices.ContainsFunc(blocks, func(c mcp.Content) bool { return c.Type == mcp.ContentText })
 	switch {

@@ -21,6 +21,7 @@ func TestStructuredResults(t *testing.T) {
 		"a list of objects":  {structured: `[{"a":"x"},{"b":{"c":1},"a":"y"}]`, want: "a  b\n─  ───\nx\ny  c=1\n(2 rows)\n"},
 		"uneven rows":        {structured: `{"columns":["a"],"rows":[[]]}`, want: "{\n  \"columns\": [\n    \"a\"\n  ],\n  \"rows\": [\n    []\n  ]\n}\n"},
 		"the copy is hidden": {structured: `{"b":1,"a":2}`, text: `{"a": 2, "b": 1}`, want: "{\n  \"b\": 1,\n  \"a\": 2\n}\n"},
+		"so is one in CSV":   {structured: `{"columns":["a,b"],"rows":[[1]]}`, text: "\"a,b\"\n1", want: "a,b\n───\n  1\n(1 row)\n"},
 		"words come first":   {structured: `{"result":"sunny"}`, text: "sunny", want: "sunny\n"},
 		"words and a table":  {structured: `{"hits":[{"a":1}]}`, text: "Found one.", want: "a\n─\n1\n(1 row)\nFound one.\n"},
 	} {

@@ -1,6 +1,7 @@
 package display
 
 import (
+	"encoding/csv"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -75,6 +76,12 @@ func tableOfObjects(list json.RawMessage) *table {
 		return nil
 	}
 	return t
+}
+
+// isCSV reports whether text starts with the header that t, which may be nil, has in CSV.
+func (t *table) isCSV(text string) bool {
+	header, err := csv.NewReader(strings.NewReader(text)).Read()
+	return t != nil && err == nil && slices.Equal(header, t.Columns)
 }
 
 // A column is laid out for printing. Its first cell is its name.
