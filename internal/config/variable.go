@@ -38,3 +38,6 @@ func fromEnv(inside string) (string, error) {
 	}
 	return "", fmt.Errorf("the environment variable %s is not set; set it, or write ${%[1]s:-default}", name)
 }
+
+// Escape returns the value that stands for text, with no variable filled in.
+func Escape(text string) string { return reference.ReplaceAllString(text, "$$$0") }
