@@ -80,7 +80,7 @@ func newShop() *kedge.Server {
 	tool("fail", func(context.Context) (string, error) { return "", errors.New("out of stock") })
 	tool("panic", func(context.Context) (string, error) { panic("broken") })
 	kedge.AddPrompt(s, mcp.Prompt{Name: "remind"}, func(context.Context, struct{}) (string, error) { return "Pay.", nil })
-	kedge.AddResource(s, mcp.Resource{URI: "shop://terms", Name: "terms"}, func(context.Context, struct{}) (string, error) { return "None.", nil })
+	kedge.AddResource(s, mcp.Resource{URI: "shop://terms", Name: "terms"}, func(context.Context, string) (string, error) { return "None.", nil })
 	return s
 }
 

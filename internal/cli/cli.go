@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -29,13 +28,17 @@ const (
 func Main() int {
 	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
 	root, parsed := newRoot(), false
-	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
+	root.PersistentPreRunE = func(cmd *cobra.Command, args []string) error {
+		parsed = true
+		return applyVariables(cmd, args)
+	}
 	cmd, err := root.ExecuteC()
 	if err == nil {
 		return exitOK
 	}
 	fmt.Fprintln(os.Stderr, "kedge:", display.Plain(strings.TrimSpace(err.Error())))
 	if _, misuse := errors.AsType[usageError](err); misuse || !parsed {
+		noteVariables(cmd)
 		fmt.Fprintf(os.Stderr, "See `%s --help`.\n", cmd.CommandPath())
 		return exitUsage
 	}
@@ -54,15 +57,11 @@ func newRoot() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newServe(), newList(), newCall(), newRead(), newPrompt(), newWatch(), newLogin(), newLogout(), newRank(), newLock(), newDiff())
+	root.AddCommand(newServe(), newList(), newCall(), newRead(), newPrompt(), newWatch(), newLogin(), newLogout(), newCheck(), newRank(), newLock(), newDiff(), newConnector())
+	root.AddCommand(newSchema(), newVersion())
+	root.SetUsageTemplate(root.UsageTemplate() + variablesHelp)
+	completeFlags(root)
 	return root
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
-		return info.Main.Version
-	}
-	return "devel"
 }
 
 // A usageError means that the command line is wrong, so running it again will not help.

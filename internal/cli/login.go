@@ -55,9 +55,10 @@ A client with a secret takes it from ` + clientSecretVar + `, and needs --issuer
 
 func newLogout() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "logout URL",
-		Short: "Forget the tokens for a server",
-		Long:  "Forget the tokens for a server. They are removed from this machine, and not revoked.",
+		Use:     "logout URL",
+		Short:   "Forget the tokens for a server",
+		Long:    "Forget the tokens for a server. They are removed from this machine, and not revoked.",
+		Example: "  kedge logout https://mcp.example.com/mcp",
 	}
 	return serverCommand(cmd, func(ctx context.Context, url string) error {
 		t, err := withTokenFile(url, oauth.Options{Grant: oauth.Stored{}})

@@ -28,13 +28,14 @@ type serve struct {
 	shutdownDelay, shutdownTimeout time.Duration
 }
 
-func newServe() *cobra.Command {
-	var s serve
+func newServe() *cobra.Command { return new(serve).command() }
+
+func (s *serve) command() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "serve [flags] (--demo | --db FILE | --upstream URL | --config FILE | -- COMMAND…)",
-		Short: "Serve a database, or any other MCP server, to agents",
-		Long: `Serve a database, read-only, or any other MCP server, or several of these, in
-every revision of the protocol at once. SIGHUP reads --config and --lock again.
+		Use:   "serve [flags] (--demo | --db FILE | --files DIR | --upstream URL | --config FILE | -- COMMAND…)",
+		Short: "Serve a database, documents or any other MCP server, to agents",
+		Long: `Serve a database, a folder of documents, any other MCP server, or several of these,
+in every revision of the protocol at once. SIGHUP reads --config and --lock again.
 
 Over HTTP the endpoint is /mcp, with /healthz and /readyz beside it, and sessions
 survive a restart. KEDGE_KEY, if set, seals them in place of the store's own key:
@@ -47,6 +48,7 @@ Beyond this machine it checks who calls: by the API key in KEDGE_API_KEY, by
   kedge serve --db sales.sqlite --public-url https://mcp.example.com/mcp --issuer https://login.example.com
   kedge serve --db sales.sqlite --stdio
   kedge serve --db sales.sqlite --store redis://127.0.0.1:6379
+  kedge serve --files ./handbook
   kedge serve -- npx -y @modelcontextprotocol/server-memory
   kedge serve --config kedge.yaml`,
 		DisableFlagsInUseLine: true,
@@ -63,12 +65,18 @@ Beyond this machine it checks who calls: by the API key in KEDGE_API_KEY, by
 	flags.SortFlags = false
 	s.source.register(flags)
 	flags.BoolVar(&s.stdio, "stdio", false, "serve one client on standard input and output, in place of HTTP")
+	s.source.observe.register(flags, httpOnly)
 	flags.AddFlagSet(httpOnly)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := s.source.choose(cmd, args); err != nil {
 			return err
 		}
+		stop, err := s.source.observe.start(cmd.Context(), s.stdio)
+		if err != nil {
+			return err
+		}
+		defer stop()
 		if !s.stdio {
 			return s.overHTTP(untilSignal())
 		}
@@ -80,9 +88,10 @@ Beyond this machine it checks who calls: by the API key in KEDGE_API_KEY, by
 	return cmd
 }
 
+// firstChanged passes over variables, which an image may set for HTTP.
 func firstChanged(flags *pflag.FlagSet) (name string) {
 	flags.VisitAll(func(f *pflag.Flag) {
-		if f.Changed && name == "" {
+		if f.Changed && f.Annotations[fromVariable] == nil && name == "" {
 			name = f.Name
 		}
 	})
@@ -98,7 +107,7 @@ func (s *serve) overStdio(ctx context.Context) error {
 	if display.IsTerminal(os.Stdin) {
 		fmt.Fprintln(os.Stderr, "Waiting for JSON-RPC on standard input. To try it, put `kedge list --` before this command.")
 	}
-	return errors.Join(kedge.ServeStdio(ctx, src), src.Close())
+	return errors.Join(kedge.ServeStdio(ctx, s.source.observe.monitor.Server(src, "pipe")), src.Close())
 }
 
 func (s *serve) overHTTP(ctx context.Context) (err error) {
@@ -123,8 +132,10 @@ func (s *serve) overHTTP(ctx context.Context) (err error) {
 	defer func() { err = errors.Join(err, src.Close(), st.Close()) }() // an upstream gives up its leases in the store
 
 	opts.Store = st
-	handler := kedge.NewHTTPHandler(src, opts)
-	server := graceful.ServeTLS(ln, routes(handler), s.listener.tls)
+	monitor := &s.source.observe.monitor
+	handler := kedge.NewHTTPHandler(monitor.Server(src, "tcp"), opts)
+	monitor.Store(handler.StoreUp)
+	server := graceful.ServeTLS(ln, routes(handler, monitor.HTTP(handler)), s.listener.tls)
 	s.announce(src.Summary(), s.listener.url(ln), opts.PublicURL, kept)
 	s.auth.warn(ctx)
 	select {
@@ -153,6 +164,9 @@ func (s *serve) announce(summary, url, publicURL, sessions string) {
 	fmt.Printf("Serving %s\n\n  URL       %s\n", display.Inline(summary), url)
 	if publicURL != "" {
 		fmt.Printf("  Public    %s\n", publicURL)
+	}
+	if metrics := s.source.observe.metricsURL; metrics != "" {
+		fmt.Printf("  Metrics   %s\n", metrics)
 	}
 	try := "kedge list " + url
 	switch {

@@ -158,6 +158,7 @@ func (s *served) load(ctx context.Context, file *config.File) (err error) {
 	if err != nil {
 		return err
 	}
+	h = s.observe.audited(h) // behind the search, so that a line names the tool that ran
 	if s.search {
 		h = toolsearch.Middleware(h, toolsearch.Options{Pinned: pinned})
 	}
@@ -180,7 +181,7 @@ func (s *served) backendFor(ctx context.Context, source config.Source, hasOthers
 		}
 	}
 	opened, err := openService(ctx, source.Name, wanted)
-	return &backend{service: opened, config: wanted}, err
+	return &backend{service: s.observe.watched(source.Name, opened), config: wanted}, err
 }
 
 // route returns the handler for c.

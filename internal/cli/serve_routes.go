@@ -15,16 +15,16 @@ const endpointPath = "/mcp"
 
 // routes serves the endpoint, its OAuth metadata and the probes. It never
 // redirects, since not every host follows a redirect with its POST.
-func routes(handler *kedge.HTTPHandler) http.Handler {
-	endpoint := logCorrelated(handler)
+func routes(handler *kedge.HTTPHandler, counted http.Handler) http.Handler {
+	endpoint := logCorrelated(counted)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case endpointPath, endpointPath + "/":
 			endpoint.ServeHTTP(w, r)
 		case "/healthz":
-			probe(w, nil)
+			healthRoute(w, nil)
 		case "/readyz":
-			probe(w, handler.Ready())
+			healthRoute(w, handler.Ready())
 		default:
 			if strings.HasPrefix(r.URL.Path+"/", auth.MetadataPath+"/") {
 				endpoint.ServeHTTP(w, r)
@@ -35,7 +35,7 @@ func routes(handler *kedge.HTTPHandler) http.Handler {
 	})
 }
 
-func probe(w http.ResponseWriter, problem error) {
+func healthRoute(w http.ResponseWriter, problem error) {
 	w.Header().Set("Cache-Control", "no-store")
 	if problem != nil {
 		http.Error(w, problem.Error(), http.StatusServiceUnavailable)

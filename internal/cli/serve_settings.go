@@ -43,7 +43,7 @@ func applySetting(file *config.File, flag *pflag.Flag, values []string) error {
 			value = file.Resolve(value)
 		}
 		if flag.Value.Set(value) != nil { // whose error would quote the value
-			return fmt.Errorf("%s must be of type %s", flag.Name, flag.Value.Type())
+			return fmt.Errorf("%s must be %s", flag.Name, expected(flag))
 		}
 	}
 	return nil

@@ -12,10 +12,11 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/kedge-mcp/kedge/internal/config"
+	"github.com/kedge-mcp/kedge/internal/sqlsource"
 	"github.com/kedge-mcp/kedge/internal/upstream"
 )
 
-const whatToServe = "--db FILE for a SQLite database, --demo for a sample, a server's command after --, --upstream URL, or --config FILE"
+const whatToServe = "--db FILE for a SQLite database or --db URL for PostgreSQL, --demo for a sample, --files DIR for documents, a server's command after --, --upstream URL, or --config FILE"
 
 // sourceFlags choose what to serve, and how to present it.
 type sourceFlags struct {
@@ -29,6 +30,8 @@ type sourceFlags struct {
 	isolation, revision, lock string
 	search, portable          bool
 
+	observe observeFlags
+
 	// file is what the flags or --config came to, and id is the same whenever
 	// the same thing is served, from any directory.
 	file *config.File
@@ -41,7 +44,8 @@ func (f *sourceFlags) register(flags *pflag.FlagSet) {
 	f.choosing = pflag.NewFlagSet("source", pflag.ContinueOnError)
 	f.choosing.SortFlags = false
 	f.choosing.BoolVar(&f.backend.Demo, "demo", false, "serve the built-in sample sales database")
-	f.choosing.StringVar(&f.backend.DB, "db", "", "serve the SQLite database in `FILE`")
+	f.choosing.StringVar(&f.backend.DB, "db", "", "serve the SQLite database in `FILE`, or PostgreSQL at a postgres:// URL")
+	f.choosing.StringVar(&f.backend.Files, "files", "", "serve the documents and prompts in the folder `DIR`")
 	f.choosing.StringVar(&f.backend.URL, "upstream", "", "serve the MCP server at this `URL`")
 	f.choosing.StringArrayVar(&f.headers, "upstream-header", nil, "send it this `HEADER`, written 'Name: value' (repeatable)")
 	f.choosing.StringArrayVar(&f.env, "env", nil, "give the command this `VARIABLE`: a NAME from this environment,\nor NAME=value (repeatable)")
@@ -114,7 +118,10 @@ func (f *sourceFlags) fromFlags() (err error) {
 	name := b.Kinds()[0]
 	switch f.id = name; {
 	case b.DB != "":
-		f.id, err = filepath.Abs(b.DB)
+		f.id, err = sqlsource.Identify(b.DB)
+	case b.Files != "":
+		f.id, err = filepath.Abs(b.Files)
+		name = filepath.Base(f.id)
 	case b.Command != nil:
 		name = filepath.Base(b.Command[0])
 		f.id = strings.Join(b.Command, "\x00") + "/" + name
