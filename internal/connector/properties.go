@@ -80,10 +80,7 @@ func (a *Auth) settings() *oauthSettings {
 	}
 	if a.Kind == Entra {
 		s.Provider, s.Properties.Resource, s.Properties.OnBehalfOf = "aad", a.resource, true
-		s.Custom = map[string]setting{
-			"loginUri": {a.login}, "tenantId": {a.tenant}, "resourceUri": {a.resource},
-			"enableOnbehalfOfLogin": {"false"}, // it works only once the registration is set up for it
-		}
+		s.Custom = map[string]setting{"loginUri": {a.login}, "tenantId": {a.tenant}, "resourceUri": {a.resource}}
 	}
 	return s
 }
