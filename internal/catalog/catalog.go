@@ -17,6 +17,10 @@ const (
 	maxBytes = 64 << 20
 )
 
+// MetaExamples names, in a tool's _meta, an array of requests that the tool is
+// the answer to.
+const MetaExamples = "kedge/examples"
+
 // A Catalog is what a server offers, with each entry as it was sent. A nil list
 // is unknown, as the prompts are in a saved tools/list result.
 type Catalog struct {
@@ -115,7 +119,8 @@ func (l *List) Fetch(ctx context.Context, h mcp.Handler, like mcp.Request) (mcp.
 			return nil, fmt.Errorf("the %s are not a list: %w", l.Member, err)
 		}
 		if cursor == nil || seen[string(cursor)] {
-			return first.Without("nextCursor").With(l.Member, append(all, ']')), nil
+			// One page's cache hints do not speak for the others.
+			return first.Without("nextCursor", "ttlMs", "cacheScope").With(l.Member, append(all, ']')), nil
 		}
 		seen[string(cursor)], params = true, mcp.Object{{Name: "cursor", Value: cursor}}
 	}

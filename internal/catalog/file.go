@@ -10,7 +10,6 @@ import (
 	"strconv"
 
 	"github.com/kedge-mcp/kedge/internal/jsonx"
-	"github.com/kedge-mcp/kedge/internal/toolsearch"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -98,7 +97,7 @@ func Same(a, b mcp.Object) bool { return equal(essence(a).JSON(), essence(b).JSO
 // essence leaves out of an entry what does not describe it: how one era runs it
 // as a task, and the example queries that only search reads.
 func essence(entry mcp.Object) mcp.Object {
-	meta := entry.Object("_meta").Without(toolsearch.MetaExamples)
+	meta := entry.Object("_meta").Without(MetaExamples)
 	if entry = entry.Without("execution", "_meta"); len(meta) > 0 {
 		entry = entry.With("_meta", meta.JSON())
 	}

@@ -7,8 +7,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/kedge-mcp/kedge/internal/catalog"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
-	"github.com/kedge-mcp/kedge/internal/toolsearch"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -23,7 +23,7 @@ func present(name string, tool mcp.Object, rule ToolRule) (mcp.Object, error) {
 	}
 	if len(rule.Examples) > 0 {
 		examples, _ := jsonx.Marshal(rule.Examples) // strings always encode
-		tool = tool.With("_meta", tool.Object("_meta").With(toolsearch.MetaExamples, examples).JSON())
+		tool = tool.With("_meta", tool.Object("_meta").With(catalog.MetaExamples, examples).JSON())
 	}
 	if len(rule.Fixed)+len(rule.Parameters) == 0 {
 		return tool, nil

@@ -4,9 +4,9 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/kedge-mcp/kedge/internal/catalog"
 	"github.com/kedge-mcp/kedge/internal/host"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
-	"github.com/kedge-mcp/kedge/internal/toollist"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -14,20 +14,20 @@ import (
 // or, if always, for every client. A call by an alias reaches the tool under its
 // own name. Arguments pass as they are.
 func Middleware(next mcp.Handler, always bool) mcp.Handler {
-	return &middleware{next, always, toollist.NewMemo(next, newCatalog)}
+	return &middleware{next, always, catalog.NewMemo(next, repairList)}
 }
 
 type middleware struct {
-	next     mcp.Handler
-	always   bool
-	catalogs *toollist.Memo[*catalog]
+	next   mcp.Handler
+	always bool
+	lists  *catalog.Memo[*repairedList]
 }
 
 func (m *middleware) Handle(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
 	switch {
 	case !m.always && !host.IsCopilotStudio(&req.Client):
 	case req.Method == mcp.MethodListTools:
-		c, result, err := m.catalogs.Get(ctx, req)
+		c, result, err := m.lists.Get(ctx, req)
 		if err != nil {
 			return nil, err
 		}
@@ -36,7 +36,7 @@ func (m *middleware) Handle(ctx context.Context, req *mcp.Request) (mcp.Object, 
 		}
 		return result.With("tools", c.tools), nil
 	case req.Method == mcp.MethodCallTool && aliasEnding.MatchString(req.Target()):
-		c, _, err := m.catalogs.Get(ctx, req)
+		c, _, err := m.lists.Get(ctx, req)
 		if err != nil {
 			return nil, err
 		}
@@ -48,13 +48,13 @@ func (m *middleware) Handle(ctx context.Context, req *mcp.Request) (mcp.Object, 
 	return m.next.Handle(ctx, req)
 }
 
-// A catalog is a list of tools, repaired.
-type catalog struct {
+// A repairedList is a list of tools in portable form.
+type repairedList struct {
 	tools json.RawMessage
 	names map[string]string // by alias
 }
 
-func newCatalog(tools []mcp.Object) *catalog {
+func repairList(tools []mcp.Object) *repairedList {
 	taken := make(map[string]bool, len(tools))
 	for _, tool := range tools {
 		taken[tool.Text("name")] = true
@@ -69,5 +69,5 @@ func newCatalog(tools []mcp.Object) *catalog {
 		tool, _ = repairSchemas(tool)
 		repaired[i] = tool.JSON()
 	}
-	return &catalog{jsonx.Array(repaired), names}
+	return &repairedList{jsonx.Array(repaired), names}
 }

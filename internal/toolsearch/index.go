@@ -4,14 +4,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kedge-mcp/kedge/internal/catalog"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
 	"github.com/kedge-mcp/kedge/internal/rank"
 	"github.com/kedge-mcp/kedge/mcp"
 )
-
-// MetaExamples names, in a tool's _meta, an array of requests that the tool is
-// the answer to.
-const MetaExamples = "kedge/examples"
 
 // maxField is how many bytes of each field are searched.
 const maxField = 16 << 10
@@ -41,7 +38,7 @@ func NewIndex(tools []mcp.Object) *Index {
 			field(name),
 			field(tool.Text("title"), tool.Object("annotations").Text("title"), tool.Text("description")),
 			field(parameters(tool.Object("inputSchema"))...),
-			field(texts(tool.Object("_meta").Get(MetaExamples))...),
+			field(texts(tool.Object("_meta").Get(catalog.MetaExamples))...),
 		}
 	}
 	x.Index = rank.New(fields, docs)

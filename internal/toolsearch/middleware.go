@@ -6,9 +6,9 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/kedge-mcp/kedge/internal/catalog"
 	"github.com/kedge-mcp/kedge/internal/host"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
-	"github.com/kedge-mcp/kedge/internal/toollist"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -22,12 +22,12 @@ type Options struct {
 // of next's. It searches the list that next gives the same caller at that moment,
 // and runs tools through next, so next's rules on who may do what still hold.
 func Middleware(next mcp.Handler, opts Options) mcp.Handler {
-	return &middleware{next, toollist.NewMemo(next, func(tools []mcp.Object) *catalog { return newCatalog(tools, opts.Pinned) })}
+	return &middleware{next, catalog.NewMemo(next, func(tools []mcp.Object) *toolbox { return newToolbox(tools, opts.Pinned) })}
 }
 
 type middleware struct {
-	next     mcp.Handler
-	catalogs *toollist.Memo[*catalog]
+	next      mcp.Handler
+	toolboxes *catalog.Memo[*toolbox]
 }
 
 func (m *middleware) Handle(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
@@ -43,7 +43,7 @@ func (m *middleware) Handle(ctx context.Context, req *mcp.Request) (mcp.Object, 
 }
 
 func (m *middleware) list(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
-	c, result, err := m.catalogs.Get(ctx, req)
+	c, result, err := m.toolboxes.Get(ctx, req)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func (m *middleware) find(ctx context.Context, req *mcp.Request) (mcp.Object, er
 	if err != nil {
 		return refuse("The arguments do not fit %s: %v", Find, err)
 	}
-	c, _, err := m.catalogs.Get(ctx, req)
+	c, _, err := m.toolboxes.Get(ctx, req)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +86,7 @@ func (m *middleware) call(ctx context.Context, req *mcp.Request) (mcp.Object, er
 	if err != nil {
 		return nil, err
 	}
-	c, _, err := m.catalogs.Get(ctx, req)
+	c, _, err := m.toolboxes.Get(ctx, req)
 	if err != nil {
 		return nil, err
 	}

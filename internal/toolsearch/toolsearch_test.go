@@ -15,6 +15,7 @@ import (
 
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/client"
+	"github.com/kedge-mcp/kedge/internal/catalog"
 	"github.com/kedge-mcp/kedge/internal/host"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
 	"github.com/kedge-mcp/kedge/internal/portable"
@@ -43,7 +44,7 @@ func shop() *kedge.Server {
 	})
 	add(s, mcp.Tool{Name: "get_order", Description: "Show an order.", Annotations: readOnly})
 	add(s, mcp.Tool{Name: "cancel_order", Description: "Stop an order from shipping."})
-	add(s, mcp.Tool{Name: "refund", Scopes: []string{"money"}, Meta: mcp.Object{{Name: toolsearch.MetaExamples, Value: []byte(`["I want my cash back"]`)}}})
+	add(s, mcp.Tool{Name: "refund", Scopes: []string{"money"}, Meta: mcp.Object{{Name: catalog.MetaExamples, Value: []byte(`["I want my cash back"]`)}}})
 	add(s, mcp.Tool{Name: "payroll", Description: "Show salaries.", Annotations: readOnly})
 	return s
 }

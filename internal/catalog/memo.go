@@ -1,7 +1,4 @@
-// Package toollist serves middleware that works from a Handler's whole list of
-// tools. The list is asked for at each use, on behalf of the caller, so it is
-// never stale and never another caller's; only the work on it is remembered.
-package toollist
+package catalog
 
 import (
 	"bytes"
@@ -19,16 +16,17 @@ const (
 )
 
 // A Memo derives a value from a Handler's tools, once for each different list.
-// It is safe for concurrent use.
+// The list is asked for at each use, on behalf of the caller, so it is never
+// another caller's. A Memo is safe for concurrent use.
 type Memo[V any] struct {
 	next   mcp.Handler
 	derive func(tools []mcp.Object) V
 
 	mu     sync.Mutex
-	recent []entry[V] // the last used first
+	recent []memory[V] // the last used first
 }
 
-type entry[V any] struct {
+type memory[V any] struct {
 	list  []byte
 	value func() (V, error)
 }
@@ -42,7 +40,12 @@ func NewMemo[V any](next mcp.Handler, derive func(tools []mcp.Object) V) *Memo[V
 // Get returns the value for the tools that the sender of req sees, and the
 // tools/list result that they came in, with its pages joined.
 func (m *Memo[V]) Get(ctx context.Context, req *mcp.Request) (value V, result mcp.Object, err error) {
-	if result, err = fetch(ctx, m.next, req); err == nil {
+	like := *req
+	if req.Method != Tools.Method {
+		ctx = AsLookup(ctx)
+		like.Meta, like.Header, like.OnNotify = req.Meta.Without(mcp.MetaProgressToken), nil, nil
+	}
+	if result, err = Tools.Fetch(ctx, m.next, like); err == nil {
 		value, err = m.find(result.Get("tools"))()
 	}
 	return value, result, err
@@ -52,8 +55,8 @@ func (m *Memo[V]) find(list []byte) func() (V, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	// Comparing costs nothing if the lengths differ, or if the Handler has kept its list.
-	e := entry[V]{list: list}
-	if i := slices.IndexFunc(m.recent, func(old entry[V]) bool { return bytes.Equal(old.list, e.list) }); i >= 0 {
+	e := memory[V]{list: list}
+	if i := slices.IndexFunc(m.recent, func(old memory[V]) bool { return bytes.Equal(old.list, e.list) }); i >= 0 {
 		e.value = m.recent[i].value
 		m.recent = slices.Delete(m.recent, i, i+1)
 	} else {
@@ -65,11 +68,17 @@ func (m *Memo[V]) find(list []byte) func() (V, error) {
 }
 
 func (m *Memo[V]) build(list []byte) (none V, _ error) {
-	tools, err := parse(list)
+	tools, err := Tools.Parse(mcp.Object{{Name: Tools.Member, Value: list}})
 	if err != nil {
 		return none, err
 	}
-	return m.derive(tools), nil
+	taken := map[string]bool{"": true}
+	return m.derive(slices.DeleteFunc(tools, func(tool mcp.Object) bool {
+		name := tool.Text(Tools.Key)
+		unreachable := taken[name]
+		taken[name] = true
+		return unreachable
+	})), nil
 }
 
 func (m *Memo[V]) trim() {

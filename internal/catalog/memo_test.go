@@ -1,11 +1,11 @@
-package toollist_test
+package catalog_test
 
 import (
 	"context"
 	"fmt"
 	"testing"
 
-	"github.com/kedge-mcp/kedge/internal/toollist"
+	"github.com/kedge-mcp/kedge/internal/catalog"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -13,7 +13,7 @@ import (
 // and how often they have been derived.
 func names(t *testing.T, page func(cursor string) string) (get func() (string, error), derived *int) {
 	derived = new(int)
-	memo := toollist.NewMemo(mcp.HandlerFunc(func(_ context.Context, req *mcp.Request) (mcp.Object, error) {
+	memo := catalog.NewMemo(mcp.HandlerFunc(func(_ context.Context, req *mcp.Request) (mcp.Object, error) {
 		return mcp.ParseObject([]byte(page(req.Params.Text("cursor"))))
 	}), func(tools []mcp.Object) (all string) {
 		*derived++
@@ -67,8 +67,8 @@ func TestPages(t *testing.T) {
 
 func TestLookupsAreToldFromLists(t *testing.T) {
 	var lookup bool
-	memo := toollist.NewMemo(mcp.HandlerFunc(func(ctx context.Context, _ *mcp.Request) (mcp.Object, error) {
-		lookup = toollist.IsLookup(ctx)
+	memo := catalog.NewMemo(mcp.HandlerFunc(func(ctx context.Context, _ *mcp.Request) (mcp.Object, error) {
+		lookup = catalog.IsLookup(ctx)
 		return nil, nil
 	}), func(tools []mcp.Object) int { return len(tools) })
 	for method, want := range map[string]bool{mcp.MethodCallTool: true, mcp.MethodListTools: false} {

@@ -21,8 +21,8 @@ const (
 	verbs = "add all create delete get list new read remove set show tool tools update write"
 )
 
-// A catalog is one list of tools, ready to search.
-type catalog struct {
+// A toolbox is one list of tools, ready to search.
+type toolbox struct {
 	tools []mcp.Object
 	index *Index
 	// subject says what the tools are about.
@@ -32,8 +32,8 @@ type catalog struct {
 	listed, listedAsText json.RawMessage
 }
 
-func newCatalog(tools []mcp.Object, pinned []string) *catalog {
-	c := &catalog{tools: tools, index: NewIndex(tools)}
+func newToolbox(tools []mcp.Object, pinned []string) *toolbox {
+	c := &toolbox{tools: tools, index: NewIndex(tools)}
 	var kept []json.RawMessage
 	for _, tool := range tools {
 		if name := tool.Text("name"); slices.Contains(pinned, name) && !isOwn(name) {
@@ -58,7 +58,7 @@ func subject(index *Index) string {
 }
 
 // find returns the tools that best match query, as find_tools gives them.
-func (c *catalog) find(query string, limit int) (found []json.RawMessage) {
+func (c *toolbox) find(query string, limit int) (found []json.RawMessage) {
 	size := 0
 	for _, hit := range c.index.Search(query, limit) {
 		tool := c.tools[hit.Doc]
