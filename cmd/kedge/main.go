@@ -4,17 +4,8 @@ package main
 
 import (
 	"os"
-	"runtime"
 
 	"github.com/kedge-mcp/kedge/internal/cli"
 )
 
-func main() {
-	// With only a few megabytes live, the collector would run every few calls.
-	// This memory is never touched, but counts as live, so it runs less often.
-	// A higher GOGC would do the same, but would multiply a large heap too.
-	ballast := make([]byte, 16<<20)
-	status := cli.Main()
-	runtime.KeepAlive(ballast)
-	os.Exit(status)
-}
+func main() { os.Exit(cli.Main()) }

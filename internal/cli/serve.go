@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,6 +17,12 @@ import (
 	"github.com/kedge-mcp/kedge/internal/cli/display"
 	"github.com/kedge-mcp/kedge/internal/cli/graceful"
 )
+
+// With only a few megabytes live, the collector would run every few calls. The
+// ballast is never touched, but counts as live, so it runs less often. A higher
+// GOGC would do the same, but would multiply a large heap too. Other commands
+// go without, since making it sets off a collection.
+const ballast = 16 << 20
 
 // serve is the serve command: what to serve, where, and what keeps its sessions.
 type serve struct {
@@ -77,6 +84,7 @@ Beyond this machine it checks who calls: by the API key in KEDGE_API_KEY, by
 			return err
 		}
 		defer stop()
+		defer runtime.KeepAlive(make([]byte, ballast))
 		if !s.stdio {
 			return s.overHTTP(untilSignal())
 		}
