@@ -183,6 +183,9 @@ func (c *call) finish(response *jsonrpc.Message, err error) (mcp.Object, error) 
 		return nil, err
 	case response.Error == nil:
 		return response.Result, nil
+	case l.refusesSession(response.Error):
+		l.end(transport.ErrSessionLost)
+		return nil, transport.NotRun(transport.ErrSessionLost)
 	case response.Error.Code == revision.CodeResourceNotFound && c.req.Method == mcp.MethodReadResource:
 		return nil, mcp.ResourceNotFound(c.req.Target())
 	}

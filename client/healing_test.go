@@ -7,10 +7,12 @@ import (
 	"net/http"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/client"
+	sessions "github.com/kedge-mcp/kedge/internal/session"
 	"github.com/kedge-mcp/kedge/kedgetest"
 	"github.com/kedge-mcp/kedge/mcp"
 )
@@ -89,4 +91,27 @@ func TestAnAnswerIsSentAgain(t *testing.T) {
 			failure(t, err, "did not reach the server")
 		})
 	}
+}
+
+func TestASessionThatEndsOverHTTPAndSSEIsReplaced(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		shop, runs := newShop(nil), new(record)
+		var lost atomic.Bool
+		h := kedge.NewHTTPHandler(mcp.HandlerFunc(func(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
+			if req.Method == mcp.MethodCallTool && !lost.Swap(true) {
+				must(0, req.Session.End(ctx))
+				return nil, sessions.ErrUnserved
+			}
+			return shop.Handle(ctx, req)
+		}), &kedge.HTTPOptions{LegacySSE: true})
+		t.Cleanup(func() { _ = h.Shutdown(t.Context()) })
+		shop.tool("pay", func(context.Context) (string, error) {
+			runs.add("paid")
+			return "", nil
+		})
+		c := must(dial(t, onlyLegacy(h), client.Options{}))
+		_, err := c.CallTool(t.Context(), "pay", nil)
+		equal(t, err, nil)
+		equal(t, runs.String(), "paid")
+	})
 }

@@ -159,17 +159,22 @@ func TestCapabilitiesFitTheRevision(t *testing.T) {
 	}
 }
 
+// onlyLegacy hides the Streamable HTTP of h.
+func onlyLegacy(h http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost && r.URL.RawQuery == "key=secret" {
+			w.WriteHeader(http.StatusMethodNotAllowed)
+		} else {
+			h.ServeHTTP(w, r)
+		}
+	})
+}
+
 func TestFallbackToHTTPAndSSE(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := kedge.NewHTTPHandler(newShop(nil), &kedge.HTTPOptions{LegacySSE: true})
 		t.Cleanup(func() { _ = h.Shutdown(t.Context()) })
-		c := must(dial(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if r.Method == http.MethodPost && r.URL.RawQuery == "key=secret" {
-				w.WriteHeader(http.StatusMethodNotAllowed)
-			} else {
-				h.ServeHTTP(w, r)
-			}
-		}), client.Options{Elicit: answerAs("Ada")}))
+		c := must(dial(t, onlyLegacy(h), client.Options{Elicit: answerAs("Ada")}))
 		equal(t, must(client.Call[string](t.Context(), c, "greet", nil)), "Dr Ada")
 	})
 }

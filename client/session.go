@@ -71,6 +71,13 @@ func (l *link) openSession(ctx context.Context) error {
 	return l.lowerLevel(ctx, opts.LogLevel)
 }
 
+// refusesSession reports whether refusal stands for a 404. Over HTTP+SSE the
+// status has gone out by the time that a server looks at the request.
+func (l *link) refusesSession(refusal *mcp.Error) bool {
+	_, legacy := l.transport.(*transport.Legacy)
+	return legacy && refusal.Code == mcp.CodeInvalidRequest && strings.Contains(refusal.Message, "session has ended")
+}
+
 // lowerLevel makes the server log at least as much as level. The session has
 // one level for all callers, so each filters for itself.
 func (l *link) lowerLevel(ctx context.Context, level mcp.LogLevel) error {
