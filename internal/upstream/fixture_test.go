@@ -92,6 +92,10 @@ func newFixture(note func(string)) mcp.Handler {
 	tool("pid", func(context.Context) (any, error) { return os.Getpid(), nil })
 	tool("era", func(ctx context.Context) (any, error) { return kedge.RequestFrom(ctx).Client.Revision, nil })
 	tool("env", func(context.Context) (any, error) { return strings.Join(os.Environ(), "\n"), nil })
+	tool("roots", func(ctx context.Context) (any, error) {
+		roots, err := kedge.Roots(ctx, "roots")
+		return len(roots), err
+	})
 	for _, asker := range []string{"greet", "job"} {
 		tool(asker, func(ctx context.Context) (any, error) {
 			who, err := kedge.Ask[name](ctx, "who", "Who?")

@@ -257,3 +257,28 @@ func TestStartingBacksOff(t *testing.T) {
 		equal(t, list(), nil)
 	})
 }
+
+func TestASessionWhoseChildIsGoneGets404(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRemote(t, handshake)
+		r.spec.Isolation, r.spec.IdleTimeout = upstream.Session, time.Minute
+		g, session := newGateway(t, r.spec), http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
+		post := func(message string) int {
+			req := must(http.NewRequestWithContext(t.Context(), http.MethodPost, kedgetest.URL, strings.NewReader(`{"jsonrpc":"2.0","id":1,`+message+`}`)))
+			req.Header = session.Clone()
+			resp := must(g.http.Do(req))
+			defer resp.Body.Close()
+			if id := resp.Header.Get("Mcp-Session-Id"); id != "" {
+				session.Set("Mcp-Session-Id", id)
+			}
+			return resp.StatusCode
+		}
+		const call = `"method":"tools/call","params":{"name":"era"}`
+		post(`"method":"initialize","params":{"protocolVersion":"` + handshake + `","capabilities":{},"clientInfo":{"name":"c","version":"1"}}`)
+		equal(t, post(call), http.StatusOK)
+		time.Sleep(3 * time.Minute)
+		equal(t, post(call), http.StatusNotFound)
+		equal(t, post(`"method":"ping"`), http.StatusNotFound)
+		r.expect(t, "POST "+mcp.MethodCallTool, 1)
+	})
+}

@@ -69,6 +69,9 @@ type Spec struct {
 	// IdleTimeout ends a child that nothing has needed for so long. The default
 	// is 30 minutes.
 	IdleTimeout time.Duration
+	// RemoteRoots lets the server have a remote caller's roots. Without it the
+	// server is told that there are none.
+	RemoteRoots bool
 }
 
 func (s *Spec) validate() error {

@@ -42,7 +42,7 @@ type Upstream struct {
 
 	server   *server
 	pool     pool
-	catalog  catalog
+	memory   memory
 	watchers watchers
 	group    atomic.Pointer[group] // nil unless there is a shared store
 
@@ -58,7 +58,7 @@ func New(spec Spec, log *slog.Logger) (*Upstream, error) {
 		return nil, err
 	}
 	spec.fillDefaults()
-	u := &Upstream{spec: spec, log: cmp.Or(log, slog.Default()).With("upstream", spec.Name), catalog: newCatalog()}
+	u := &Upstream{spec: spec, log: cmp.Or(log, slog.Default()).With("upstream", spec.Name), memory: newMemory()}
 	u.id = digest(encode(append([]string{spec.Name, spec.URL, string(spec.Isolation)}, spec.Command...)))
 	u.life, u.end = context.WithCancel(context.Background())
 	u.server = newServer(&u.spec, u.log)
@@ -100,10 +100,12 @@ func (u *Upstream) work(f func()) bool {
 // local sender is told the details. The ids of tasks are not tied to a caller
 // here, so whoever serves an Upstream must seal them.
 func (u *Upstream) Handle(ctx context.Context, req *mcp.Request) (result mcp.Object, err error) {
-	if req.Method == notifyRootsChanged && !req.Local {
-		// Some servers would then ask for roots and let them replace their
-		// allowed folders, which are on our machine and not the caller's.
+	switch {
+	case req.Local:
+	case req.Method == notifyRootsChanged: // the server would ask outside any call, in vain
 		return nil, nil
+	case !u.spec.RemoteRoots:
+		req = withoutRoots(req)
 	}
 	u.join(cluster.FromContext(ctx))
 	for range maxMoves {
@@ -113,8 +115,6 @@ func (u *Upstream) Handle(ctx context.Context, req *mcp.Request) (result mcp.Obj
 	}
 	return result, err
 }
-
-const notifyRootsChanged = "notifications/roots/list_changed"
 
 func (u *Upstream) route(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
 	if watchesLists(req) {

@@ -238,3 +238,32 @@ func TestALogOutsideAnyCallReachesOnlyItsOwner(t *testing.T) {
 	testenv.Eventually(t, "the log message arrives", func() bool { return heard.String() != "" })
 	equal(t, heard.String(), "ada:info ")
 }
+
+func TestARemoteCallersRootsCrossOnlyByChoice(t *testing.T) {
+	offer := func(o *client.Options) {
+		o.Roots = func(context.Context) ([]mcp.Root, error) { return []mcp.Root{{URI: "file:///"}}, nil }
+	}
+	inEachEra(t, func(t *testing.T, serverEra string) {
+		for trusted, want := range map[bool]string{false: "0", true: "1"} {
+			spec, _ := command(t, serverEra)
+			spec.RemoteRoots = trusted
+			g := newGateway(t, spec)
+			for _, era := range eras {
+				g.connect("ada", era, offer).expect("roots", want)
+			}
+		}
+	})
+}
+
+func TestRootsAreTakenFromAnyRemoteAnswer(t *testing.T) {
+	spec, _ := command(t, stateless)
+	u := newGateway(t, spec).upstreams[0]
+	const given = `{"a":{"Roots":[{"uri":"file:///"}]},"b":{"action":"accept","content":{"roots":"beet"}}}`
+	for local, want := range map[bool]string{true: given, false: `{"a":{"roots":[]},"b":{"action":"accept","content":{"roots":"beet"}}}`} {
+		result := must(u.Handle(t.Context(), &mcp.Request{
+			Method: "echo/params", Params: mcp.Object{{Name: "inputResponses", Value: []byte(given)}},
+			Client: mcp.Client{Revision: stateless}, Local: local,
+		}))
+		equal(t, string(result.Get("inputResponses")), want)
+	}
+}

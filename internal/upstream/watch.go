@@ -104,7 +104,7 @@ func (u *Upstream) announce(c *child, n mcp.Notification) {
 	case k.Owner != nobody || !change: // anything but a change could be about anyone
 		return
 	default:
-		u.catalog.changed.Store(clock())
+		u.memory.changed.Store(clock())
 	}
 	u.watchers.tell(k, n)
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kedge-mcp/kedge/internal/cache"
+	"github.com/kedge-mcp/kedge/internal/catalog"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -37,9 +38,9 @@ func describes(method string) bool {
 	return ok
 }
 
-// A catalog is what nobody's children have said of the server. A child is not
+// A memory is what nobody's children have said of the server. A child is not
 // told who is calling, so that is what a new child would say to anyone.
-type catalog struct {
+type memory struct {
 	descriptions *cache.Cache[subject, *description]
 	// changed is the [clock] reading at which one of them last announced a change.
 	changed *atomic.Int64
@@ -56,8 +57,10 @@ type description struct {
 	refreshing atomic.Bool
 }
 
-func newCatalog() catalog {
-	return catalog{cache.New[subject, *description](maxDescriptions), new(atomic.Int64)}
+func (d *description) age() time.Duration { return time.Duration(clock() - d.asked) }
+
+func newMemory() memory {
+	return memory{cache.New[subject, *description](maxDescriptions), new(atomic.Int64)}
 }
 
 var origin = time.Now()
@@ -75,14 +78,21 @@ func (u *Upstream) describe(ctx context.Context, k key, req *mcp.Request) (mcp.O
 	if !u.pool.isSpare(key{nobody, k.Profile}) {
 		anonymous.Meta = req.Meta // a spare must not carry one caller's traces to another
 	}
-	d, known := u.catalog.descriptions.Get(s)
+	d, known := u.memory.descriptions.Get(s)
 	if !known || len(req.Params) > 0 || u.pool.running(key{nobody, k.Profile}) {
 		return u.read(ctx, s, anonymous)
 	}
-	if d.asked > u.catalog.changed.Load() && clock()-d.asked < int64(freshTime) || d.refreshing.Swap(true) {
-		return d.result, nil
+	switch {
+	case d.asked > u.memory.changed.Load() && d.age() < freshTime:
+	case catalog.IsLookup(ctx):
+		return u.read(ctx, s, anonymous)
+	case !d.refreshing.Swap(true):
+		if result, err := u.refresh(s, d, anonymous); result != nil || err != nil {
+			return result, err
+		}
 	}
-	return u.refresh(s, d, anonymous)
+	catalog.ReportAge(ctx, d.age())
+	return d.result, nil
 }
 
 // read asks nobody's child, and remembers an answer that is complete.
@@ -103,14 +113,15 @@ func (u *Upstream) read(ctx context.Context, s subject, req *mcp.Request) (mcp.O
 	switch {
 	case err != nil || len(req.Params) > 0:
 	case result.Get("nextCursor") != nil: // a cursor may mean nothing to another child
-		u.catalog.descriptions.Delete(s)
+		u.memory.descriptions.Delete(s)
 	default:
-		u.catalog.descriptions.Put(s, &description{result: result, asked: asked})
+		u.memory.descriptions.Put(s, &description{result: result, asked: asked})
 	}
 	return result, err
 }
 
-// refresh returns what the server says now if that takes only a moment.
+// refresh returns what the server says now if that takes only a moment, and
+// otherwise nil.
 func (u *Upstream) refresh(s subject, old *description, req *mcp.Request) (mcp.Object, error) {
 	type outcome struct {
 		result mcp.Object
@@ -121,15 +132,15 @@ func (u *Upstream) refresh(s subject, old *description, req *mcp.Request) (mcp.O
 	u.work(func() {
 		result, err := u.read(u.life, s, req)
 		if err != nil && u.pool.full() {
-			result, err = old.result, nil // the server is well, and only we lack room
+			result, err = nil, nil // the server is well, and only we lack room
 			old.refreshing.Store(false)
 		} else if err != nil {
-			u.catalog.descriptions.Delete(s)
+			u.memory.descriptions.Delete(s)
 		}
 		select {
 		case fresh <- outcome{result, err}:
 		case <-answered:
-			if change := describing[s.method]; change != "" && !bytes.Equal(result.JSON(), old.result.JSON()) {
+			if change := describing[s.method]; change != "" && (result != nil || err != nil) && !bytes.Equal(result.JSON(), old.result.JSON()) {
 				u.watchers.tell(key{nobody, s.profile}, mcp.Notification{Method: change})
 			}
 		}
@@ -138,6 +149,6 @@ func (u *Upstream) refresh(s subject, old *description, req *mcp.Request) (mcp.O
 	case o := <-fresh:
 		return o.result, o.err
 	case <-time.After(refreshWait):
-		return old.result, nil
+		return nil, nil
 	}
 }
