@@ -123,11 +123,14 @@ func (c *Curation) deniesURI(uri string) bool {
 		}
 		bare, _, _ := strings.Cut(strings.Replace(uri, "#", "?", 1), "?")
 		plainPattern, _ := plainURI(pattern)
-		plainBare, _ := plainURI(bare)
+		plainBare, _ := plainURI(hostTrimmings.ReplaceAllString(bare, "$1$2$3"))
 		plain, sure := plainURI(uri)
 		return !sure || match(pattern, uri) || match(plainPattern, plain) || match(plainPattern, plainBare)
 	})
 }
+
+// hostTrimmings finds a user before the host, and after it a port that is empty or usual.
+var hostTrimmings = regexp.MustCompile(`^([^/]*//)(?:[^/]*@)?([^/]*?)(?::0*(?:80|443)?)?(/|$)`)
 
 var ignoredInURIs = strings.NewReplacer("\t", "", "\n", "", "\r", "", "file://localhost/", "file:///")
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/kedge-mcp/kedge/internal/catalog"
 	"github.com/kedge-mcp/kedge/internal/gateway"
@@ -44,7 +45,7 @@ func TestWhatIsDeniedIsReachableByNoRoute(t *testing.T) {
 func TestPatternsHoldForEverySpellingOfAURI(t *testing.T) {
 	lenient := mcp.HandlerFunc(func(context.Context, *mcp.Request) (mcp.Object, error) { return object(`{"contents":[]}`), nil })
 	for name, c := range map[string]gateway.Curation{
-		"deny":  {Deny: []string{"file:///docs/private/*", "file:///*.key"}},
+		"deny":  {Deny: []string{"file:///docs/private/*", "file:///*.key", "shop://vault/*", "https://shop.example/admin"}},
 		"allow": {Allow: []string{"file:///docs/public/*.md"}},
 	} {
 		g := curated(t, lenient, c)
@@ -54,6 +55,9 @@ func TestPatternsHoldForEverySpellingOfAURI(t *testing.T) {
 			"FILE:///docs/Private/a.md":                  false,
 			"file:/docs//./%70rivate/a.md":               false,
 			"file://localhost/docs/private/a.md":         false,
+			"file://ann@localhost:/docs/private/a.md":    false,
+			"shop://ann:pw@vault:/key":                   false,
+			"https://shop.example:443/admin":             false,
 			"file:///docs/public/../private/a.md":        false,
 			"file:///docs/public/%2e%2e%5Cprivate/a.md":  false,
 			"file:///docs/public/%2e%2e/private/a%zz.md": false,
@@ -160,4 +164,39 @@ func TestAToolAsAResource(t *testing.T) {
 			has(t, call(t, c, name, `{}`), "no tool named")
 		}
 	})
+}
+
+func TestAParameterCannotBeGivenAgainInAnotherCase(t *testing.T) {
+	g := curated(t, &plain{tools: oneTool}, gateway.Curation{Deny: []string{"drop", "shop://private/*"}})
+	for _, r := range []struct{ method, params string }{
+		{mcp.MethodCallTool, `{"name":"t","Name":"drop"}`},
+		{mcp.MethodCallTool, `{"name":"t","argumentſ":{"org":"other"}}`},
+		{mcp.MethodReadResource, `{"uri":"shop://sign","URI":"shop://private/key"}`},
+		{mcp.MethodGetPrompt, `{"name":"pitch","NAME":"drop"}`},
+		{mcp.MethodGetTask, `{"taskId":"mine","taskID":"yours"}`},
+		{mcp.MethodListen, `{"notifications":{},"Notifications":{"resourceSubscriptions":["shop://private/key"]}}`},
+		{mcp.MethodComplete, `{"ref":{"type":"ref/resource","uri":"shop://sign","Uri":"shop://private/{x}"}}`},
+	} {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		_, err := g.Handle(ctx, &mcp.Request{Method: r.method, Params: object(r.params)})
+		cancel()
+		has(t, fmt.Sprint(r.params, err), "in other letter case")
+	}
+}
+
+func TestCompletionsLeaveOutWhatIsDenied(t *testing.T) {
+	source := mcp.HandlerFunc(func(context.Context, *mcp.Request) (mcp.Object, error) {
+		return object(`{"completion":{"values":["public","Private","a.key"],"total":3}}`), nil
+	})
+	g := curated(t, source, gateway.Curation{Deny: []string{"file:///private/*", "file:///public/*.key"}})
+	for _, c := range []struct{ template, argument, given, want string }{
+		{"file:///{dir}/{name}", "dir", `{}`, `{"values":["public","a.key"]}`},
+		{"file:///{dir}/{name}", "name", `{"dir":"private"}`, `{"values":[]}`},
+		{"file:///{dir}/{name}", "name", `{"dir":"other"}`, `{"values":["public","Private","a.key"],"total":3}`},
+		{"file:///public{/name}{?v}", "name", `{}`, `{"values":["public","Private"]}`},
+	} {
+		result, _ := g.Handle(t.Context(), &mcp.Request{Method: mcp.MethodComplete, Params: object(fmt.Sprintf(
+			`{"ref":{"type":"ref/resource","uri":%q},"argument":{"name":%q,"value":""},"context":{"arguments":%s}}`, c.template, c.argument, c.given))})
+		is(t, string(result.Get("completion")), c.want)
+	}
 }

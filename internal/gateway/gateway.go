@@ -107,6 +107,9 @@ func (g *Gateway) background(ctx context.Context, f func(context.Context)) bool 
 // Handle implements [mcp.Handler].
 func (g *Gateway) Handle(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
 	t := g.table.Load()
+	if err := checkSpelling(req); err != nil {
+		return nil, err
+	}
 	switch req.Method {
 	case mcp.MethodCallTool:
 		return t.callTool(ctx, req)

@@ -39,23 +39,3 @@ func (t *table) getPrompt(ctx context.Context, req *mcp.Request) (mcp.Object, er
 		return message.With("content", o.source.relink(message.Object("content")).JSON())
 	}), nil
 }
-
-func (t *table) complete(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
-	ref, key, find := req.Params.Object("ref"), "name", t.prompt
-	switch ref.Text("type") {
-	case mcp.PromptRef("").Type:
-	case mcp.TemplateRef("").Type:
-		key, find = "uri", t.resource
-	default:
-		return nil, mcp.Errorf(mcp.CodeInvalidParams, "%s needs a ref to a prompt or a resource template", req.Method)
-	}
-	o, err := find(ctx, req, ref.Text(key))
-	if err != nil {
-		return nil, err
-	}
-	result, err := o.source.Handler.Handle(ctx, with(req, "ref", ref.With(key, jsonx.Quote(o.name)).JSON()))
-	if catalog.NotServed(err) && t.sole() == nil { // the capability was another source's
-		return mcp.Object{{Name: "completion", Value: []byte(`{"values":[]}`)}}, nil
-	}
-	return result, err
-}

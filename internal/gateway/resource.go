@@ -47,19 +47,22 @@ func (t *table) resource(ctx context.Context, req *mcp.Request, uri string) (ori
 			return origin{s, own}, req.Require(s.Scopes...)
 		}
 	}
-	switch owners := t.listing(ctx, req, uri); len(owners) {
-	case 0:
+	owners, unknown := t.listing(ctx, req, uri)
+	switch {
+	case len(owners) == 0:
 		return origin{}, mcp.ResourceNotFound(uri)
-	case 1:
-		return origin{owners[0], uri}, req.Require(owners[0].Scopes...)
-	default:
+	case len(owners) > 1:
 		return origin{}, mcp.Errorf(mcp.CodeInvalidParams, "more than one source has %.200q; put %s or %s before it", uri, owners[0].scheme, owners[1].scheme)
+	case unknown != nil && owners[0].outward(uri) != uri: // one that is listed as it is must work whatever else is down
+		return origin{}, mcp.Errorf(mcp.CodeInvalidParams, "the source %s has not listed its resources, and may have %.200q too; put %s before it to read that of %s",
+			unknown.Name, uri, owners[0].scheme, owners[0].Name)
 	}
+	return origin{owners[0], uri}, req.Require(owners[0].Scopes...)
 }
 
 // listing returns the sources that list a URI which names none of them, as one
-// quoted in a text does, or a template for it.
-func (t *table) listing(ctx context.Context, req *mcp.Request, uri string) (owners []*source) {
+// quoted in a text does, or a template for it. Unknown is a source that might.
+func (t *table) listing(ctx context.Context, req *mcp.Request, uri string) (owners []*source, unknown *source) {
 	resources, _ := t.shelves(ctx, req, catalog.Resources, false) // of several sources, none is needed
 	templates, _ := t.shelves(ctx, req, catalog.Templates, false)
 	matches := func(template *uritemplate.Template) bool {
@@ -67,12 +70,15 @@ func (t *table) listing(ctx context.Context, req *mcp.Request, uri string) (owne
 		return ok
 	}
 	for i := range min(len(resources), len(templates)) {
-		listed := resources[i].keys[uri] || templates[i].keys[uri] || slices.ContainsFunc(templates[i].templates, matches)
-		if s := t.sources[i]; listed && s.admitsURI(uri) {
+		switch s := t.sources[i]; {
+		case !s.admitsURI(uri):
+		case resources[i].keys[uri] || templates[i].keys[uri] || slices.ContainsFunc(templates[i].templates, matches):
 			owners = append(owners, s)
+		case resources[i].snapshot == nil || templates[i].snapshot == nil:
+			unknown = s
 		}
 	}
-	return owners
+	return owners, unknown
 }
 
 func (t *table) readResource(ctx context.Context, req *mcp.Request) (mcp.Object, error) {

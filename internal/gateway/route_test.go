@@ -251,3 +251,15 @@ func TestAReloadKeepsStreams(t *testing.T) {
 		is(t, heard(time.Second), "")
 	})
 }
+
+func TestAURIWithNoSourceWaitsUntilAllAreKnown(t *testing.T) {
+	bubble(t, func(t *testing.T, w kedgetest.Wire) {
+		late := &plain{down: true}
+		c := w.Connect(t, serve(t, prefixed("a", late), prefixed("b", newShop("south"))), nil)
+		has(t, read(t, c, "shop://sign"), "a has not listed its resources", "put b+ before it", "!south")
+		has(t, read(t, c, "b+shop://sign"), "south")
+		has(t, read(t, c, "ui://south"), `"text":"south"`)
+		late.set(func(p *plain) { p.down = false })
+		has(t, read(t, c, "shop://sign"), "south")
+	})
+}
