@@ -83,6 +83,7 @@ func (t *table) callTool(ctx context.Context, req *mcp.Request) (mcp.Object, err
 
 // prepare returns the request that the source gets for a call of the named tool.
 func (s *source) prepare(ctx context.Context, v *view, req *mcp.Request, name string, d demand) (*mcp.Request, error) {
+	d.lookup = true
 	sh, err := s.shelf(ctx, v, req, catalog.Tools, d)
 	t := sh.tools[name]
 	switch {

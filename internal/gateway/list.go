@@ -28,7 +28,7 @@ func (t *table) patient() bool { return t.Complete || t.sole() != nil }
 func (t *table) shelves(ctx context.Context, req *mcp.Request, l *catalog.List, fresh bool) ([]*shelf, error) {
 	shelves, errs := make([]*shelf, len(t.sources)), make([]error, len(t.sources))
 	t.each(func(i int, s *source) {
-		shelves[i], errs[i] = s.shelf(ctx, s.view(req), req, l, demand{fresh: fresh, hurried: !t.patient()})
+		shelves[i], errs[i] = s.shelf(ctx, s.view(req), req, l, demand{fresh: fresh, lookup: catalog.IsLookup(ctx), hurried: !t.patient()})
 	})
 	for i, err := range errs {
 		if err := t.fatal(t.sources[i], shelves[i].snapshot, err); err != nil {
@@ -54,7 +54,7 @@ func (t *table) list(ctx context.Context, req *mcp.Request, l *catalog.List) (mc
 	if err != nil {
 		return nil, err
 	}
-	shelves, err := t.shelves(ctx, req, l, from == 0)
+	shelves, err := t.shelves(ctx, req, l, from == 0 && !catalog.IsLookup(ctx))
 	if err != nil {
 		return nil, err
 	}
@@ -68,13 +68,38 @@ func (t *table) list(ctx context.Context, req *mcp.Request, l *catalog.List) (mc
 			return result.With(l.Member, sh.json), nil
 		}
 	}
+	if l == catalog.Tools {
+		return result.With(l.Member, t.joinTools(shelves)), nil
+	}
 	for _, sh := range shelves {
 		entries = append(entries, sh.served...)
 	}
-	if entries = entries[min(from, len(entries)):]; l != catalog.Tools && len(entries) > pageSize {
+	if entries = entries[min(from, len(entries)):]; len(entries) > pageSize {
 		entries, result = entries[:pageSize], result.With("nextCursor", jsonx.Quote(cursorPrefix+strconv.Itoa(from+pageSize)))
 	}
 	return result.With(l.Member, jsonx.Array(entries)), nil
+}
+
+// maxJoined is how many different lists of tools are kept joined.
+const maxJoined = 16
+
+// joinTools returns the same bytes for shelves with the same contents, by which
+// middleware knows at once that it has seen them.
+func (t *table) joinTools(shelves []*shelf) json.RawMessage {
+	var sums []byte
+	for _, sh := range shelves {
+		sums = append(sums, sh.sum[:]...)
+	}
+	joined, ok := t.joined.Get(string(sums))
+	if !ok {
+		var entries []json.RawMessage
+		for _, sh := range shelves {
+			entries = append(entries, sh.served...)
+		}
+		joined = jsonx.Array(entries)
+		t.joined.Put(string(sums), joined)
+	}
+	return joined
 }
 
 // documentsFor returns the tools that belong in list l as resources.

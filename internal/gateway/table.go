@@ -3,6 +3,7 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -12,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/kedge-mcp/kedge/internal/cache"
 	"github.com/kedge-mcp/kedge/internal/catalog"
 	"github.com/kedge-mcp/kedge/mcp"
 )
@@ -29,6 +31,8 @@ type table struct {
 	// names and URIs.
 	renamed, documents map[string]origin
 	locked             map[string]mcp.Object // nil without a lock
+	// joined holds lists of tools, by the sums of their shelves.
+	joined *cache.Cache[string, json.RawMessage]
 }
 
 // An origin is where something that the gateway serves comes from.
@@ -53,7 +57,7 @@ func newTable(g *Gateway, c Config, old *table) (*table, error) {
 	}
 	t := &table{
 		Config: c, gateway: g, generation: old.generation + 1, replaced: make(chan struct{}),
-		renamed: map[string]origin{}, documents: map[string]origin{},
+		renamed: map[string]origin{}, documents: map[string]origin{}, joined: cache.New[string, json.RawMessage](maxJoined),
 	}
 	if c.Lock != nil {
 		t.locked = catalog.Tools.Index(c.Lock.Tools)

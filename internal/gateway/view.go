@@ -106,7 +106,12 @@ type fetch struct {
 	done               chan struct{}
 	snapshot           *snapshot
 	err                error
+	lookup             bool
+	// kept is how long the source had had the list in memory.
+	kept time.Duration
 }
+
+func (f *fetch) age() time.Duration { return time.Since(f.start) + f.kept }
 
 type digest = [sha256.Size]byte
 
@@ -124,6 +129,9 @@ type snapshot struct {
 type demand struct {
 	// fresh wants a list that was asked for after this moment.
 	fresh bool
+	// lookup is on the way to a call, and so waits for a source that has to
+	// start, where a client's list would make do with what it once said.
+	lookup bool
 	// hurried gives up on a slow source, since others are waiting.
 	hurried bool
 }
@@ -140,9 +148,9 @@ func (v *view) get(ctx context.Context, s *source, req *mcp.Request, l *catalog.
 	}
 	recent := func(f *fetch) bool { return f != nil && f.number > tooOld && f.generation >= s.table.generation }
 	if recent(slot.last) {
-		if age := time.Since(slot.last.start); age < maxAge {
+		if age := slot.last.age(); age < maxAge {
 			if age >= refreshAge && slot.started == slot.last.number {
-				v.start(ctx, s, req, l)
+				v.start(ctx, s, req, l, d.lookup)
 			}
 			return slot.last.snapshot, nil
 		}
@@ -150,12 +158,12 @@ func (v *view) get(ctx context.Context, s *source, req *mcp.Request, l *catalog.
 	for {
 		f := slot.open
 		if f == nil {
-			f = v.start(ctx, s, req, l)
+			f = v.start(ctx, s, req, l, d.lookup)
 		}
 		arrived, err := v.await(ctx, s, slot, f, d.hurried)
 		switch {
 		case arrived || slot.last == f: // it may have come as the wait ended
-			if recent(f) {
+			if recent(f) && (!d.lookup || f.lookup || f.age() < maxAge) {
 				return f.snapshot, nil
 			}
 		case slot.last == nil:
@@ -204,14 +212,17 @@ func (v *view) await(ctx context.Context, s *source, slot *slot, f *fetch, hurri
 
 // start fetches l in the background, since others may come to wait for it too.
 // The caller holds the lock.
-func (v *view) start(ctx context.Context, s *source, req *mcp.Request, l *catalog.List) *fetch {
+func (v *view) start(ctx context.Context, s *source, req *mcp.Request, l *catalog.List, lookup bool) *fetch {
 	slot := v.slot(l)
 	slot.started++
-	f := &fetch{number: slot.started, generation: s.table.generation, start: time.Now(), done: make(chan struct{})}
+	f := &fetch{number: slot.started, generation: s.table.generation, start: time.Now(), done: make(chan struct{}), lookup: lookup}
 	like := mcp.Request{Meta: req.Meta.Without(mcp.MetaProgressToken), Client: req.Client, Caller: req.Caller, Local: req.Local, Session: req.Session}
 	running := s.table.gateway.background(ctx, func(ctx context.Context) {
 		defer close(f.done)
-		f.snapshot, f.err = s.fetch(ctx, like, l)
+		if lookup {
+			ctx = catalog.AsLookup(ctx)
+		}
+		f.snapshot, f.err = s.fetch(catalog.WithAge(ctx, &f.kept), like, l)
 		s.feed.lag.Store(int64(time.Since(f.start)))
 		v.finish(l, f)
 	})
