@@ -14,8 +14,9 @@ import (
 // A cure is a setting of kedge.yaml that ends a finding.
 type cure struct {
 	// tool, if set, is the one under which the keys are.
-	tool  string
-	keys  []string
+	tool string
+	keys []string
+	// value is written as YAML.
 	value string
 }
 
@@ -53,21 +54,17 @@ func (s *Source) lines(places []Place) string {
 	file := new(mapping)
 	for _, p := range places {
 		switch c := p.cure; {
-		case c == nil:
-		case c == byGateway:
-			return s.start().String()
+		case c == nil || c == byGateway:
 		case c.tool != "":
 			source, name := s.Name, c.tool
 			if s.Locate != nil {
 				source, name = s.Locate(c.tool)
 			}
 			if source != "" {
-				file.set(quote(c.value), slices.Concat([]string{"sources", source, "tools", name}, c.keys)...)
+				file.set(c.value, slices.Concat([]string{"sources", source, "tools", name}, c.keys)...)
 			}
-		case c.value == "true":
+		default:
 			file.set(c.value, c.keys...)
-		case p.Tool == "":
-			file.set(quote(c.value), c.keys...)
 		}
 	}
 	return file.String()

@@ -89,6 +89,8 @@ type Finding struct {
 	// Config is the lines of kedge.yaml that cure them. Text in angle brackets is
 	// for the user to write.
 	Config string `json:"config,omitempty"`
+	// Gateway says that kedge serve cures them with no setting at all.
+	Gateway bool `json:"gateway,omitempty"`
 }
 
 // Run applies every rule. The options must be valid.
@@ -104,7 +106,8 @@ func Run(e *probe.Evidence, opts Options) *Report {
 			r.Ignored += min(found, 1)
 			continue
 		}
-		if f.Config = r.Cure(f.Places); f.Config != "" && r.source.Locate == nil && f.Places[0].cure != byGateway {
+		f.Config, f.Gateway = r.Cure(f.Places), f.Places[0].cure == byGateway
+		if (f.Config != "" || f.Gateway) && r.source.Locate == nil {
 			r.Config = r.source.start().String()
 		}
 		r.Findings = append(r.Findings, f)

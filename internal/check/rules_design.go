@@ -40,7 +40,7 @@ var designRules = []Rule{
 				return ""
 			}
 			return "the server has neither instructions nor a description"
-		}).curedBy(&cure{keys: []string{"instructions"}, value: "<what this server covers, and when to use it>"})},
+		}).curedBy(&cure{keys: []string{"instructions"}, value: quote("<what this server covers, and when to use it>")})},
 	{"no-description", Advice, nil,
 		"An orchestrator chooses by the description, and makers cannot write one in Copilot Studio.",
 		"Say what the tool does and when to use it, in the user's words.",
@@ -103,7 +103,7 @@ func placeIf(broken bool, detail string, c *cure) []Place {
 }
 
 func describe(t *tool, description string) *cure {
-	return &cure{tool: t.name, keys: []string{"description"}, value: description}
+	return &cure{tool: t.name, keys: []string{"description"}, value: quote(description)}
 }
 
 func excerpt(text string) string {
@@ -209,7 +209,7 @@ func eachParameter(broken func(parameter) bool) finder {
 	return eachTool(func(t *tool) (places []Place) {
 		for _, p := range t.parameters {
 			if broken(p) {
-				places = append(places, Place{Path: p.path(), cure: &cure{tool: t.name, keys: []string{"parameters", p.name}, value: "<what it means>"}})
+				places = append(places, Place{Path: p.path(), cure: &cure{tool: t.name, keys: []string{"parameters", p.name}, value: `"<what it means>"`}})
 			}
 		}
 		return places
@@ -239,5 +239,5 @@ func shouldBeResource(t *tool) []Place {
 	if len(t.parameters) > 0 || !readOnly && !getter || !documentName.MatchString(t.name) || slices.Contains(words(t.name), "list") {
 		return nil
 	}
-	return placeIf(true, excerpt(t.description), &cure{tool: t.name, keys: []string{"resource"}, value: "docs://" + notInURI.ReplaceAllString(t.name, "-")})
+	return placeIf(true, excerpt(t.description), &cure{tool: t.name, keys: []string{"resource"}, value: quote("docs://" + notInURI.ReplaceAllString(t.name, "-"))})
 }

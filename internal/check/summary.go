@@ -27,8 +27,16 @@ func (r *Report) Facts() (facts []Fact) {
 // Verdict sums up the findings in a sentence.
 func (r *Report) Verdict() string {
 	verdict := "No findings"
-	if len(r.Findings) > 0 {
-		verdict = fmt.Sprintf("%s, %s, %s of advice", display.Count(r.Count(Error), "error"), display.Count(r.Count(Warning), "warning"), display.Count(r.Count(Advice), "piece"))
+	if n := r.Count(Error); n > 0 {
+		verdict = display.Count(n, "error")
+	} else if len(r.Findings) > 0 {
+		verdict = "No errors"
+	}
+	if n := r.Count(Warning); n > 0 {
+		verdict += ", " + display.Count(n, "warning")
+	}
+	if n := r.Count(Advice); n > 0 {
+		verdict += ", " + display.Count(n, "piece") + " of advice"
 	}
 	if r.Ignored > 0 {
 		verdict += fmt.Sprintf("; %d ignored", r.Ignored)

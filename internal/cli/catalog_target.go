@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -61,9 +62,6 @@ func catalogCommand(cmd *cobra.Command, run func(t *catalogTarget, words []strin
 
 // load returns the catalogue. It calls no tool.
 func (t *catalogTarget) load() (c *catalog.Catalog, err error) {
-	like := mcp.Request{Local: true, Client: mcp.Client{
-		Info: mcp.Implementation{Name: "kedge", Version: version()}, Capabilities: everyCapability, Revision: t.revision,
-	}}
 	switch {
 	case t.saved != "":
 		if c, err = readCatalog(t.saved); errors.Is(err, fs.ErrNotExist) { // the word may be a mistyped URL, with a secret
@@ -71,33 +69,54 @@ func (t *catalogTarget) load() (c *catalog.Catalog, err error) {
 		}
 		return c, err
 	case t.config != nil:
-		return t.loadConfigured(like)
+		return t.loadConfigured()
 	}
 	t.capabilities = &everyCapability
 	err = t.converse(func(ctx context.Context, talk *conversation) (err error) {
-		c, err = catalog.Fetch(ctx, talk.client, like)
+		c, err = catalog.Fetch(ctx, talk.client, t.asker())
 		return err
 	})
 	return c, err
 }
 
-// loadConfigured asks the gateway itself, before any lock, search or repair.
-func (t *catalogTarget) loadConfigured(like mcp.Request) (_ *catalog.Catalog, err error) {
-	ctx := untilSignal()
-	if t.timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, t.timeout, fmt.Errorf("%w after %s (--timeout)", errTimeout, t.timeout))
-		defer cancel()
-	}
-	if like.Client.Revision == "" {
+// asker is the sender of the requests for a catalogue.
+func (t *catalogTarget) asker() mcp.Request {
+	like := mcp.Request{Local: true, Client: mcp.Client{
+		Info: mcp.Implementation{Name: "kedge", Version: version()}, Capabilities: everyCapability, Revision: t.revision,
+	}}
+	if t.config != nil && t.revision == "" {
 		like.Client.Revision = string(revision.LatestStateless)
 	}
-	s := &served{complete: true, sourceFlags: &sourceFlags{config: t.config.Path, file: t.config, revision: t.config.Setting("upstream-revision")}}
-	if err := s.start(ctx); err != nil {
+	return like
+}
+
+// bounded returns a context that ends at a signal or at --timeout.
+func (t *catalogTarget) bounded() (context.Context, context.CancelFunc) {
+	if t.timeout <= 0 {
+		return context.WithCancel(untilSignal())
+	}
+	return context.WithTimeoutCause(untilSignal(), t.timeout, fmt.Errorf("%w after %s (--timeout)", errTimeout, t.timeout))
+}
+
+// serveConfigured starts what kedge serve would, less any lock.
+func (t *catalogTarget) serveConfigured(ctx context.Context) (*served, error) {
+	flags := &sourceFlags{config: t.config.Path, file: t.config, revision: t.config.Setting("upstream-revision")}
+	flags.search, _ = strconv.ParseBool(t.config.Setting("search")) // serve reports what is neither
+	flags.portable, _ = strconv.ParseBool(t.config.Setting("portable"))
+	s := &served{complete: true, sourceFlags: flags}
+	return s, s.start(ctx)
+}
+
+// loadConfigured asks the gateway itself, before any search or repair.
+func (t *catalogTarget) loadConfigured() (_ *catalog.Catalog, err error) {
+	ctx, cancel := t.bounded()
+	defer cancel()
+	s, err := t.serveConfigured(ctx)
+	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, s.Close()) }()
-	return catalog.Fetch(ctx, s.gateway, like)
+	return catalog.Fetch(ctx, s.gateway, t.asker())
 }
 
 func readCatalog(path string) (*catalog.Catalog, error) {

@@ -17,7 +17,7 @@ func (p *prober) tryAuth(ctx context.Context, first *exchange) bool {
 	for name := range p.Options.Header {
 		s.header.Del(name)
 	}
-	s.url.User, s.transport.via, s.wait = nil, http.DefaultTransport, p.brief()
+	s.url.User, s.transport.via, s.wait = nil, p.Anonymous, p.brief()
 	x := s.turn(ctx)
 	if x.status != http.StatusUnauthorized {
 		return true

@@ -140,7 +140,7 @@ func (e *Evidence) hide(secrets []string) {
 	for _, secret := range secrets {
 		switch runes := []rune(secret); {
 		case len(runes) >= telling:
-			patterns = append(patterns, regexp.QuoteMeta(string(runes[:telling]))+`[^\s"]*`)
+			patterns = append(patterns, regexp.QuoteMeta(string(runes[:telling]))+`[^\s"\\]*`)
 		case len(runes) >= minSecret:
 			patterns = append(patterns, `\b`+regexp.QuoteMeta(string(runes))+`\b`)
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"net/url"
 	"time"
 
@@ -28,6 +29,9 @@ type Target struct {
 	Connect func(context.Context, *client.Options) (*client.Client, error)
 	// Options hold the credentials, and what to say of oneself.
 	Options client.Options
+	// Anonymous carries the requests that must have no credentials. The default
+	// is [http.DefaultTransport].
+	Anonymous http.RoundTripper
 	// SkipCopilot leaves out all that is done as Copilot Studio.
 	SkipCopilot bool
 	// Call, if set, is the one tool that may be called.
@@ -53,7 +57,7 @@ var copilotStudio = mcp.Implementation{Name: host.CopilotStudio, Version: "1.0.0
 // Run tries the server. That it fails is evidence; an error means that ctx ended
 // or that the [Call] cannot be made.
 func Run(ctx context.Context, t Target) (*Evidence, error) {
-	t.Wait = cmp.Or(t.Wait, DefaultWait)
+	t.Wait, t.Anonymous = cmp.Or(t.Wait, DefaultWait), cmp.Or(t.Anonymous, http.DefaultTransport)
 	p := &prober{Target: t, Evidence: new(Evidence)}
 	if t.URL == "" {
 		p.tryCommand(ctx)

@@ -84,7 +84,7 @@ func (p *prober) tryCapabilities(ctx context.Context, c *client.Client) {
 		p.tryListen(ctx, c)
 	}
 	if r.Handshake() && d.Capabilities.Logging != nil {
-		try("logging", revision.MethodSetLevel, `{"level":"error"}`)
+		try("logging", revision.MethodSetLevel, `{"level":"info"}`)
 	}
 	if r.Handshake() && len(resources) > 0 && d.Capabilities.Resources.Subscribe {
 		uri := fmt.Sprintf(`{"uri":%s}`, jsonx.Quote(resources[0].Text("uri")))
