@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -262,4 +263,24 @@ func TestAURIWithNoSourceWaitsUntilAllAreKnown(t *testing.T) {
 		late.set(func(p *plain) { p.down = false })
 		has(t, read(t, c, "shop://sign"), "south")
 	})
+}
+
+func TestWhatIsKeptOfACallerDoesNotGrowWithWhatItDeclares(t *testing.T) {
+	g := serve(t, gateway.Source{Handler: &plain{tools: oneTool}})
+	heap := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	before := heap()
+	for i := range 32 {
+		req := &mcp.Request{Method: mcp.MethodListTools}
+		req.Client.Capabilities.Extensions = mcp.Object{{Name: fmt.Sprint(i, strings.Repeat("x", 1<<20)), Value: []byte(`{}`)}}
+		_, err := g.Handle(t.Context(), req)
+		is(t, fmt.Sprint(err), "<nil>")
+	}
+	if kept := heap() - before; kept > 8<<20 {
+		t.Errorf("%d MiB are kept", kept>>20)
+	}
 }

@@ -52,7 +52,8 @@ func newFeed() *feed {
 // An audience is the requests that a source cannot offer different things.
 type audience struct {
 	issuer, subject, scopes, session string
-	revision, extensions             string
+	revision                         string
+	extensions                       digest // of their names, which may be of any size
 	local, elicits, byURL            bool
 	samples, roots                   bool
 }
@@ -63,8 +64,12 @@ func (s *source) view(req *mcp.Request) *view {
 		revision: req.Client.Revision, local: req.Local, samples: can.Sampling != nil, roots: can.Roots != nil,
 		elicits: can.Elicitation != nil, byURL: can.Elicitation != nil && can.Elicitation.URL != nil,
 	}
-	for _, extension := range can.Extensions {
-		a.extensions += extension.Name + " "
+	if len(can.Extensions) > 0 {
+		var names []byte
+		for _, extension := range can.Extensions {
+			names = append(append(names, extension.Name...), ' ')
+		}
+		a.extensions = sha256.Sum256(names)
 	}
 	if c := req.Caller; c != nil {
 		a.issuer, a.subject, a.scopes = c.Issuer, c.Subject, strings.Join(c.Scopes, " ")
