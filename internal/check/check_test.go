@@ -49,9 +49,11 @@ func TestItIsAGoodGuest(t *testing.T) {
 	for name, fault := range map[string]func(*request) bool{
 		"sound":     nil,
 		"scattered": func(r *request) bool { return r.session() != "" && r.requests%3 != 0 && r.refuse(404, "") },
-		"stubborn":  func(r *request) bool { return r.is("initialize") && r.Header.Get("Origin") == "" && r.initialize("2025-06-18") },
-		"broken":    func(r *request) bool { return r.is("notifications/initialized") && r.refuse(500, "") },
-		"picky":     func(r *request) bool { return r.is("tools/list") && r.m.ID[0] == '"' && r.refuse(400, "") },
+		"stubborn": func(r *request) bool {
+			return r.is("initialize") && r.Header.Get("Origin") == "" && r.initialize("2025-06-18")
+		},
+		"broken": func(r *request) bool { return r.is("notifications/initialized") && r.refuse(500, "") },
+		"picky":  func(r *request) bool { return r.is("tools/list") && r.m.ID[0] == '"' && r.refuse(400, "") },
 	} {
 		s := &server{fault: fault}
 		run(t, atURL(listen(t, s)), check.Options{})

@@ -141,11 +141,11 @@ func unportable(id string, hosts []portable.Host) finder {
 	others := slices.DeleteFunc(slices.Clone(hosts), func(h portable.Host) bool { return h == portable.CopilotStudio })
 	return func(s *subject) []Place {
 		if s.copilot == s.list || len(others) == len(hosts) {
-			return s.list.problems(id, nil)
+			return s.problems(id, nil)
 		}
 		places := s.copilot.problems(id, copilot)
 		if len(others) > 0 {
-			places = append(places, s.list.problems(id, others)...)
+			places = append(places, s.problems(id, others)...)
 		}
 		return places
 	}

@@ -34,27 +34,11 @@ var (
 	typeNames = []string{"string", "number", "integer", "boolean", "object", "array", "null"}
 )
 
-func typeOf(value []byte) string {
-	switch value[0] {
-	case '"':
-		return "string"
-	case '{':
-		return "object"
-	case '[':
-		return "array"
-	case 't', 'f':
-		return "boolean"
-	case 'n':
-		return "null"
-	}
-	return "number"
-}
-
 // mistyped finds the members of o, which is at path, that are not as types has them.
 func mistyped(o mcp.Object, path string, types map[string]string) (places []Place) {
 	for _, m := range o {
-		if want, known := types[m.Name]; known && typeOf(m.Value) != want {
-			places = append(places, Place{Path: path + "/" + m.Name, Detail: fmt.Sprintf("must be of type %s, not %s", want, typeOf(m.Value))})
+		if want, known := types[m.Name]; known && jsonx.TypeOf(m.Value) != want {
+			places = append(places, Place{Path: path + "/" + m.Name, Detail: fmt.Sprintf("must be of type %s, not %s", want, jsonx.TypeOf(m.Value))})
 		}
 	}
 	return places
@@ -80,11 +64,11 @@ func invalidKeywords(t *tool) []Place {
 }
 
 func invalidIn(raw []byte, path string, depth int) []Place {
-	if raw == nil || depth > maxDepth || typeOf(raw) == "boolean" {
+	if raw == nil || depth > maxDepth || jsonx.TypeOf(raw) == "boolean" {
 		return nil
 	}
-	if typeOf(raw) != "object" && depth > 0 {
-		return []Place{{Path: path, Detail: "must be a schema, not of type " + typeOf(raw)}}
+	if jsonx.TypeOf(raw) != "object" && depth > 0 {
+		return []Place{{Path: path, Detail: "must be a schema, not of type " + jsonx.TypeOf(raw)}}
 	}
 	s, _ := mcp.ParseObject(raw) // at the top, anything else is malformed
 	places := mistyped(s, path, keywordTypes)
@@ -92,7 +76,7 @@ func invalidIn(raw []byte, path string, depth int) []Place {
 		places = append(places, Place{Path: path + "/type", Detail: fmt.Sprintf("%.40q is not one of %s", name, strings.Join(typeNames, ", "))})
 	}
 	for _, k := range s {
-		switch kind := typeOf(k.Value); {
+		switch kind := jsonx.TypeOf(k.Value); {
 		case kind == "object" && (k.Name == "properties" || k.Name == "$defs"):
 			for _, m := range s.Object(k.Name) {
 				places = append(places, invalidIn(m.Value, path+"/"+k.Name+"/"+pointerToken(m.Name), depth+1)...)

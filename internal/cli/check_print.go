@@ -30,7 +30,7 @@ func printReport(p *display.Printer, title string, r *check.Report, all bool) {
 		printFinding(p, r, &r.Findings[i], all)
 	}
 	if r.Config != "" {
-		p.Text("\nFor kedge serve --config kedge.yaml, start with this file and add the lines above:")
+		p.Text("\nFor kedge serve --config kedge.yaml, start with this file and merge in the lines above:")
 		printLines(p, 4, r.Config)
 	}
 	p.Text("")

@@ -142,7 +142,7 @@ func (f Field) types() []string {
 	}
 	if len(types) == 0 {
 		for _, c := range f.choices() {
-			types = append(types, typeOf(c.value))
+			types = append(types, jsonx.TypeOf(c.value))
 		}
 	}
 	slices.Sort(types)
@@ -188,7 +188,7 @@ func (f Field) parse(text string) (json.RawMessage, error) {
 		return jsonx.Quote(text), nil
 	}
 	if value, err := parseJSON([]byte(text)); err == nil {
-		if kind := typeOf(value); f.allows(kind) || kind == "number" && f.allows("integer") {
+		if kind := jsonx.TypeOf(value); f.allows(kind) || kind == "number" && f.allows("integer") {
 			return value, nil
 		}
 	}
@@ -210,20 +210,4 @@ func parseJSON(data []byte) (json.RawMessage, error) {
 	s := jsonx.Scan(data)
 	value := s.Value()
 	return value, s.Close()
-}
-
-func typeOf(value json.RawMessage) string {
-	switch value[0] {
-	case '"':
-		return "string"
-	case '{':
-		return "object"
-	case '[':
-		return "array"
-	case 't', 'f':
-		return "boolean"
-	case 'n':
-		return "null"
-	}
-	return "number"
 }
