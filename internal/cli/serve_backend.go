@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"net/url"
 	"path/filepath"
 	"sync/atomic"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/kedge-mcp/kedge/auth/oauth"
 	"github.com/kedge-mcp/kedge/internal/cluster"
 	"github.com/kedge-mcp/kedge/internal/config"
+	"github.com/kedge-mcp/kedge/internal/filesource"
 	"github.com/kedge-mcp/kedge/internal/sqlsource"
 	"github.com/kedge-mcp/kedge/internal/upstream"
 	"github.com/kedge-mcp/kedge/mcp"
@@ -27,16 +29,19 @@ type service interface {
 
 // openService has a case for each kind of source.
 func openService(ctx context.Context, name string, b config.Backend) (service, error) {
+	database := &sqlsource.Options{Version: version(), MaxBytes: b.MaxReplyBytes, Config: b.Config}
 	switch {
 	case b.Demo:
-		return sqlsource.Demo(ctx, &sqlsource.Options{Version: version()})
+		return sqlsource.Demo(ctx, database)
 	case b.DB != "":
-		return sqlsource.Open(ctx, b.DB, &sqlsource.Options{Version: version()})
+		return sqlsource.Open(ctx, b.DB, database)
+	case b.Files != "":
+		return filesource.Open(ctx, b.Files, &filesource.Options{Version: version(), Name: name, MaxBytes: b.MaxReplyBytes})
 	}
 	return openUpstream(name, b)
 }
 
-// An upstreamService is another MCP server. Its summary has no arguments and no
+// An upstreamService is another MCP server. Its summary has no arguments, path or
 // query, where secrets may be.
 type upstreamService struct {
 	*upstream.Upstream
@@ -48,13 +53,14 @@ func (u upstreamService) Summary() string { return u.summary }
 func openUpstream(name string, b config.Backend) (_ service, err error) {
 	spec := upstream.Spec{
 		Name: name, Command: b.Command, Env: b.Env, Dir: b.Dir, URL: b.URL,
-		Isolation: b.Isolation, Revision: b.Revision, MaxChildren: b.MaxChildren, IdleTimeout: b.IdleTimeout,
+		Isolation: b.Isolation, Revision: b.Revision, MaxChildren: b.MaxChildren, IdleTimeout: b.IdleTimeout, RemoteRoots: b.RemoteRoots,
 	}
-	u := upstreamService{summary: "the server at " + shown(b.URL)}
+	var u upstreamService
 	if b.Command != nil {
 		u.summary = "the command " + filepath.Base(b.Command[0])
 	} else {
-		spec.Header = http.Header{}
+		at, _ := url.Parse(b.URL) // it has been validated
+		u.summary, spec.Header = "the server at "+at.Host, http.Header{}
 		for name, value := range b.Headers {
 			spec.Header.Set(name, value)
 		}
@@ -66,9 +72,9 @@ func openUpstream(name string, b config.Backend) (_ service, err error) {
 	return u, err
 }
 
-// signedIn returns a client with the gateway's own OAuth credentials for url.
+// signedIn returns a client with the gateway's own OAuth credentials for server.
 // Without any, it uses what `kedge login` has kept.
-func signedIn(url string, o *config.OAuth) (*http.Client, error) {
+func signedIn(server string, o *config.OAuth) (*http.Client, error) {
 	opts := oauth.Options{Grant: oauth.Stored{}}
 	if o != nil {
 		opts.Issuer, opts.Scopes, opts.TokenFile = o.Issuer, o.Scopes, o.TokenFile
@@ -79,8 +85,8 @@ func signedIn(url string, o *config.OAuth) (*http.Client, error) {
 	var transport *oauth.Transport
 	var err error
 	if opts.Client.Secret != "" || opts.TokenFile != "" {
-		transport, err = oauth.NewTransport(url, &opts)
-	} else if transport, err = withTokenFile(url, opts); errors.Is(err, errNoStateDir) {
+		transport, err = oauth.NewTransport(server, &opts)
+	} else if transport, err = withTokenFile(server, opts); errors.Is(err, errNoStateDir) {
 		return nil, nil // then nobody has signed in
 	}
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kedge-mcp/kedge/internal/gateway"
 	"github.com/kedge-mcp/kedge/internal/revision"
+	"github.com/kedge-mcp/kedge/internal/sqlsource"
 	"github.com/kedge-mcp/kedge/internal/upstream"
 )
 
@@ -39,13 +40,18 @@ type Backend struct {
 	IdleTimeout time.Duration      `yaml:"idle-timeout" for:"command,url"`
 	Isolation   upstream.Isolation `yaml:"isolation" for:"command,url"`
 	Revision    string             `yaml:"revision" for:"command,url"`
+	RemoteRoots bool               `yaml:"remote-roots" for:"command,url"`
 
 	URL     string            `yaml:"url" for:"url"`
 	Headers map[string]string `yaml:"headers" for:"url"`
 	OAuth   *OAuth            `yaml:"oauth" for:"url"`
 
-	DB   string `yaml:"db" for:"db" path:"true"`
+	DB   string `yaml:"db" for:"db"`
 	Demo bool   `yaml:"demo" for:"demo"`
+	sqlsource.Config
+
+	Files         string `yaml:"files" for:"files" path:"true"`
+	MaxReplyBytes int    `yaml:"max-reply-bytes" for:"files,db,demo"`
 }
 
 // OAuth is how the gateway signs in to an upstream: as itself if there is a
@@ -108,7 +114,7 @@ func (b *Backend) Validate() error {
 
 // settle completes a source from a file whose paths start at dir.
 func (s *Source) settle(dir string) error {
-	if err := errors.Join(s.Backend.Validate(), s.Curation.Validate()); err != nil {
+	if err := errors.Join(s.Backend.Validate(), s.Curation.Validate(), s.settleDatabase(dir)); err != nil {
 		return fmt.Errorf("source %s: %w", s.Name, err)
 	}
 	if s.Command == nil {

@@ -83,18 +83,18 @@ func TestManyTables(t *testing.T) {
 	}
 }
 
-func TestThousandsOfTables(t *testing.T) {
+func TestTooManyTablesToName(t *testing.T) {
 	var script strings.Builder
 	script.WriteString("BEGIN; CREATE TABLE zzz (id INTEGER PRIMARY KEY, tariff_category TEXT);")
-	for i := range 2000 {
-		fmt.Fprintf(&script, "CREATE TABLE sensor_number_%04d (taken_at, reading, unit);", i)
+	for i := range 500 {
+		fmt.Fprintf(&script, "CREATE TABLE sensor_number_%04d_in_the_north_warehouse_of_the_harbour (taken_at, reading, unit);", i)
 	}
 	u := serve(t, script.String()+"COMMIT", nil)
 	succeeds(t, u.describe(), "not named here. Find them by keyword")
 	u.fits(36_000)
 	succeeds(t, u.call(t.Context(), "describe_tables", "keyword", "Categories"), "table zzz, 0 rows")
 	u.fits(2500)
-	succeeds(t, u.call(t.Context(), "describe_tables", "keyword", "sensor 1234"), "table sensor_number_1234", "These match too")
+	succeeds(t, u.call(t.Context(), "describe_tables", "keyword", "sensor 0234"), "table sensor_number_0234", "These match too")
 	u.fits(37_000)
 }
 

@@ -54,6 +54,7 @@ func hides(t *testing.T, create backend) {
 		"SELECT sql FROM sqlite_schema", "SELECT * FROM main.sqlite_master", "SELECT * FROM sqlite_stat1", "PRAGMA table_info(customers)",
 		"SELECT * FROM pragma_table_xinfo('customers')", "SELECT id FROM customers INDEXED BY by_passport", "EXPLAIN SELECT passport FROM customers",
 		"SELECT 1 FROM sqlite_master NATURAL JOIN (SELECT 'payroll' AS name)", "SELECT 1 FROM 'customers', (SELECT 1 [passport]) /**/USING(`passport`)",
+		"SELECT count(*) FROM pragma_table_info('payroll')", "SELECT 1 WHERE (1, 1, 'x') IN payroll", "SELECT count(*) FROM sqlite_temp_master, payroll NOT INDEXED",
 		// PostgreSQL's.
 		"SELECT c FROM customers c", "SELECT to_jsonb(c) FROM customers c", "TABLE customers", "SELECT * FROM pg_stats", "SELECT * FROM pg_statistic",
 		"SELECT column_name FROM information_schema.columns", "SELECT attname FROM pg_catalog.pg_attribute", "SELECT table_to_xml('pg_attribute', true, true, '')",
@@ -120,7 +121,7 @@ func TestFullTextIndexesHideToo(t *testing.T) {
 		CREATE VIRTUAL TABLE terms USING fts5vocab(borrowed, row);
 		CREATE VIRTUAL TABLE notes USING fts5(body); INSERT INTO notes VALUES ('spare tiller');
 		INSERT INTO borrowed (borrowed) VALUES ('rebuild');`, with(private))
-	u.refuses("SELECT name FROM borrowed('secret')", "SELECT 1 FROM wages", "SELECT * FROM terms", "SELECT * FROM borrowed_data")
+	u.refuses("SELECT name FROM borrowed('secret')", "SELECT count(*) FROM borrowed('secret')", "SELECT 1 FROM wages", "SELECT * FROM terms", "SELECT * FROM borrowed_data")
 	succeeds(t, u.query("SELECT body FROM notes('tiller'), json_each('[1]')"), "spare tiller")
 	succeeds(t, u.search("secret"), `"total":0,"truncated":false`)
 }

@@ -37,9 +37,13 @@ func (s *Source) instructions(c *catalog) string {
 	if !s.opts.general() {
 		return fmt.Sprintf("%s is a database with these tools: %s.", s.title, named)
 	}
+	kind := s.db.Dialect()
+	if s.writer == nil {
+		kind = "read-only " + kind
+	}
 	text := fmt.Sprintf("%s is a %s database with %s. Use it for questions about that data. "+
-		"describe_tables shows columns and relations, run_query answers with read-only SQL, and search_records finds "+
-		"rows by a name or word.", s.title, s.db.Dialect(), c.headline(hintTables))
+		"describe_tables shows columns and relations, run_query answers with SQL, and search_records finds "+
+		"rows by a name or word.", s.title, kind, c.headline(hintTables))
 	if named != "" {
 		text += " Prefer these where they fit: " + named + "."
 	}

@@ -170,7 +170,7 @@ func (t tx) refuseIf(ctx context.Context, sql string, refusal error) error {
 // restate words a lack of privilege as the other engines word what is hidden.
 func (db *DB) restate(err error) error {
 	if denied, ok := errors.AsType[deniedError](err); ok && !db.writes {
-		return fmt.Errorf("%s: %w", denied, engine.ErrHidden)
+		return fmt.Errorf("%w: %w", denied, engine.ErrHidden)
 	}
 	return err
 }

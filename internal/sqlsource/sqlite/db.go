@@ -29,6 +29,9 @@ type DB struct {
 	origin origin
 	policy engine.Policy
 	slots  chan struct{}
+	// jobs reaches the goroutines that are idle, until closing is closed.
+	jobs    chan func()
+	closing chan struct{}
 
 	mu     sync.Mutex
 	idle   []*conn
@@ -49,7 +52,7 @@ type origin interface {
 }
 
 func newDB(o origin, policy engine.Policy) *DB {
-	return &DB{origin: o, policy: policy, slots: make(chan struct{}, maxConns)}
+	return &DB{origin: o, policy: policy, slots: make(chan struct{}, maxConns), jobs: make(chan func()), closing: make(chan struct{})}
 }
 
 // Dialect implements [engine.DB].
@@ -65,6 +68,9 @@ func (db *DB) Version(ctx context.Context) (string, error) {
 func (db *DB) Close() error {
 	db.mu.Lock()
 	defer db.mu.Unlock()
+	if !db.closed {
+		close(db.closing)
+	}
 	var err error
 	for _, c := range db.idle {
 		err = errors.Join(err, c.close())
@@ -89,11 +95,11 @@ func (db *DB) read(ctx context.Context, job func(*conn) error) error {
 		return fmt.Errorf("the database is busy with %d other queries; try again (%s)", maxConns, ctx.Err().Error())
 	}
 	done := make(chan error, 1)
-	go func() {
+	db.start(func() {
 		err := db.run(ctx, job)
 		<-db.slots
 		done <- explain(ctx, db.origin.String(), err)
-	}()
+	})
 	select {
 	case err := <-done:
 		return err
@@ -105,6 +111,26 @@ func (db *DB) read(ctx context.Context, job func(*conn) error) error {
 	case <-time.After(stopWait):
 		return ctx.Err()
 	}
+}
+
+// start runs job on another goroutine. These are kept, since growing a new stack
+// to SQLite's depth is an eighth of the cost of a small query.
+func (db *DB) start(job func()) {
+	select {
+	case db.jobs <- job:
+		return
+	default:
+	}
+	go func() {
+		for {
+			job()
+			select {
+			case job = <-db.jobs:
+			case <-db.closing:
+				return
+			}
+		}
+	}()
 }
 
 func (db *DB) run(ctx context.Context, job func(*conn) error) (err error) {

@@ -131,7 +131,7 @@ func (f file) version() (string, error) {
 	}
 	start, err := header(path)
 	log, _ := header(path + "-shm") // there is none outside WAL mode
-	return fmt.Sprint(st.info.ModTime().UnixNano(), st.info.Size(), start, log), err
+	return fmt.Sprintf("%d %d %x %x", st.info.ModTime().UnixNano(), st.info.Size(), start, log), err
 }
 
 // current is false after any change to the file, because SQLite itself would
