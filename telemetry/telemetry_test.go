@@ -234,6 +234,7 @@ func TestSubscriptionsAreCountedAndNotTimed(t *testing.T) {
 			return nil, ctx.Err()
 		}))
 		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
 		for _, method := range []string{mcp.MethodListen, mcp.MethodListTools} {
 			go func() { _, _ = h.Handle(ctx, &mcp.Request{Method: method}) }()
 		}

@@ -1,14 +1,16 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/cli/display"
 	"github.com/kedge-mcp/kedge/internal/revision"
 )
 
@@ -36,15 +38,13 @@ func newVersion() *cobra.Command {
 			Platform  string              `json:"platform"`
 			Revisions []revision.Revision `json:"revisions"`
 		}{version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH, revision.All}
-		if !*asJSON {
-			_, err := fmt.Printf("kedge %s, %s, %s\nMCP %s\n", build.Version, build.Go, build.Platform, strings.Trim(fmt.Sprint(build.Revisions), "[]"))
-			return err
+		out := display.NewPrinter(os.Stdout, display.Width(os.Stdout))
+		if *asJSON {
+			return errors.Join(out.JSON(build), out.Flush())
 		}
-		data, err := jsonx.Marshal(build)
-		if err == nil {
-			_, err = fmt.Printf("%s\n", data)
-		}
-		return err
+		out.Text(fmt.Sprintf("kedge %s, %s, %s", build.Version, build.Go, build.Platform))
+		out.Text("MCP " + strings.Trim(fmt.Sprint(build.Revisions), "[]"))
+		return out.Flush()
 	}
 	return cmd
 }
