@@ -34,6 +34,9 @@ func TestWorkloads(t *testing.T) {
 				}
 				var out strings.Builder
 				b := &bench{contenders: contenders, rounds: 1, scale: 0.0005, lab: lab, out: &out}
+				if _, err := os.Stat("databases/node_modules"); err != nil && s.name == "database" {
+					b.contenders = []string{kedge} // the rivals take half a gigabyte, so CI does without
+				}
 				if err := w.run(b); err != nil {
 					t.Fatal(err)
 				}

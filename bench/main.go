@@ -29,7 +29,7 @@ type workload struct {
 	run  func(*bench) error
 }
 
-var suites = []suite{serverSuite(), clientSuite(), sessionSuite(), authSuite(), gatewaySuite()}
+var suites = []suite{serverSuite(), clientSuite(), sessionSuite(), authSuite(), gatewaySuite(), databaseSuite()}
 
 // The contenders. Their programs are cmd/NAME-server and cmd/NAME-client.
 const (
@@ -48,7 +48,7 @@ const (
 var (
 	libraries  = []string{kedge, mcpGo, goSDK}
 	servers    = []string{kedge, mcpGo, goSDK, bare}
-	contenders = append(slices.Clone(servers), supergateway, mcpProxy)
+	contenders = append(slices.Clone(servers), supergateway, mcpProxy, dbHub, toolbox)
 )
 
 func main() {
