@@ -266,7 +266,8 @@ func TestASessionWhoseChildIsGoneGets404(t *testing.T) {
 		post := func(message string) int {
 			req := must(http.NewRequestWithContext(t.Context(), http.MethodPost, kedgetest.URL, strings.NewReader(`{"jsonrpc":"2.0","id":1,`+message+`}`)))
 			req.Header = session.Clone()
-			resp := must(g.http.Do(req))
+			resp, err := g.http.Do(req)
+			must(0, err)
 			defer resp.Body.Close()
 			if id := resp.Header.Get("Mcp-Session-Id"); id != "" {
 				session.Set("Mcp-Session-Id", id)
