@@ -67,6 +67,17 @@ func TestAPIKeys(t *testing.T) {
 	}
 }
 
+func TestAKeyHoldsTheScopesOnItsLine(t *testing.T) {
+	t.Parallel()
+	config := writeFile(t, []byte("version: 1\nsources:\n  sales: {demo: true, scopes: [sales.read, sales.eu]}\n"))
+	keys := writeFile(t, []byte("ada open-sesame-for-ada scope=sales.read scope=sales.eu\nbob open-sesame-for-bob scope=sales.read\n"))
+	s := testenv.Serve(t, command(t, t.TempDir(), "--config", config, "--api-keys", keys, "--listen", "127.0.0.1:0"))
+	for key, want := range map[string]int{"open-sesame-for-ada": http.StatusOK, "open-sesame-for-bob": http.StatusForbidden} {
+		session := send(http.MethodPost, s.URL, initialize, "X-API-Key", key).expect(t, http.StatusOK).header.Get(sessionHeader)
+		send(http.MethodPost, s.URL, queryCall("SELECT 6*7"), sessionHeader, session, "X-API-Key", key).expect(t, want)
+	}
+}
+
 func TestIssuer(t *testing.T) {
 	t.Parallel()
 	web := httptest.NewUnstartedServer(nil)

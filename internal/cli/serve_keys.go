@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -52,11 +53,8 @@ func readKeyFile(file string) (keys []auth.Key, err error) {
 		if len(words) == 0 || strings.HasPrefix(words[0], "#") {
 			continue
 		}
-		if len(words) != 2 {
-			return nil, fmt.Errorf("%s, line %d: write a name, a space and a key, and nothing else", file, i+1)
-		}
-		key := auth.Key{Name: words[0], Secret: words[1]}
-		if _, err := auth.Keys(key); err != nil {
+		key, err := parseKey(words)
+		if err != nil {
 			return nil, fmt.Errorf("%s, line %d: %w", file, i+1, err)
 		}
 		keys = append(keys, key)
@@ -65,4 +63,23 @@ func readKeyFile(file string) (keys []auth.Key, err error) {
 		return nil, fmt.Errorf("%s holds no key; on each line write a name, a space and a key", file)
 	}
 	return keys, nil
+}
+
+var errKeyLine = errors.New("write a name, a space and a key, and after them only scope=NAME for each scope")
+
+// parseKey wants scopes marked, so that a remark or a stray word never grants one.
+func parseKey(words []string) (auth.Key, error) {
+	if len(words) < 2 || strings.HasPrefix(words[1], "scope=") {
+		return auth.Key{}, errKeyLine
+	}
+	key := auth.Key{Name: words[0], Secret: words[1]}
+	for _, word := range words[2:] {
+		scope, marked := strings.CutPrefix(word, "scope=")
+		if !marked {
+			return auth.Key{}, errKeyLine
+		}
+		key.Scopes = append(key.Scopes, scope)
+	}
+	_, err := auth.Keys(key)
+	return key, err
 }

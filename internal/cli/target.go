@@ -119,7 +119,10 @@ func addHeaders(flag string, headers []string, add func(name, value string)) err
 
 func (t *target) connect(ctx context.Context, opts *client.Options) (*client.Client, error) {
 	if t.command != nil {
-		return client.Spawn(ctx, exec.Command(t.command[0], t.command[1:]...), opts)
+		cmd := exec.Command(t.command[0], t.command[1:]...)
+		// Keys, tokens and URLs with passwords come in these, and none is meant for the server.
+		cmd.Env = slices.DeleteFunc(cmd.Environ(), func(variable string) bool { return strings.HasPrefix(strings.ToUpper(variable), "KEDGE_") })
+		return client.Spawn(ctx, cmd, opts)
 	}
 	return client.Dial(ctx, t.url, opts)
 }
