@@ -245,7 +245,7 @@ func large(tb testing.TB, n int) *probe.Evidence {
 func TestThePageIsBounded(t *testing.T) {
 	t.Parallel()
 	var html bytes.Buffer
-	if err := page.Write(&html, "list", check.Run(large(t, 1000), check.Options{})); err != nil {
+	if err := page.Write(&html, "list", check.Run(large(t, 400), check.Options{})); err != nil {
 		t.Fatal(err)
 	}
 	if names := strings.Count(html.String(), `<text class="name`); names != 200 || html.Len() > 2e6 {

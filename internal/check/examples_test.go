@@ -264,8 +264,8 @@ var examples = map[string]example{
 	"no-tools":      {bad: listing(" ")},
 	"tool-limit":    {many(129, 0), many(128, 0)},
 	"tool-cutoff":   {many(71, 0), many(70, 0)},
-	"reply-limit":   {many(6, 900_000), resultOf(4_900_000)},
-	"large-reply":   {resultOf(460_000), resultOf(440_000)},
+	"reply-limit":   {resultOf(5_100_000), resultOf(460_000)},
+	"large-reply":   {many(1, 460_000), resultOf(440_000)},
 
 	"session-lost":    {bad: refusing(404, func(r *request) bool { return r.session() != "" && !r.is("initialize") && r.requests%2 == 0 })},
 	"single-session":  {bad: refusing(400, func(r *request) bool { return r.is("initialize") && r.opened > 0 })},

@@ -97,13 +97,13 @@ var acceptedName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
 
 // ruleFor returns the id of the rule that p breaks, if any. Only Copilot Studio
 // is known to break on an output schema, since the model is not shown one.
-func ruleFor(t *tool, p portable.Problem) string {
+func ruleFor(t *tool, values pointers, p portable.Problem) string {
 	switch c := p.Construct; {
 	case c == portable.OddName && t.name == "":
 		return "" // the tool is not valid
 	case c == portable.OddName && acceptedName.MatchString(t.name):
 		return riskyName
-	case c == portable.NoProperties && strings.HasPrefix(p.Path, "/inputSchema/") && hasContents(schemaAt(t.entry, p.Path)):
+	case c == portable.NoProperties && strings.HasPrefix(p.Path, "/inputSchema/") && hasContents(values.at(p.Path)):
 		return openObject
 	case c == portable.Reference || c == portable.Malformed || !strings.HasPrefix(p.Path, "/outputSchema"):
 		return c.ID
@@ -114,26 +114,31 @@ func ruleFor(t *tool, p portable.Problem) string {
 }
 
 // hasContents reports whether the schema of an object is that of a map or a union.
-func hasContents(s mcp.Object) bool {
+func hasContents(schema []byte) bool {
+	s, _ := mcp.ParseObject(schema)
 	return s.Object("additionalProperties") != nil || slices.ContainsFunc(s, func(m mcp.Member) bool {
 		return slices.Contains([]string{"patternProperties", "anyOf", "oneOf", "allOf"}, m.Name)
 	})
 }
 
-// schemaAt follows a JSON Pointer that leads to an object.
-func schemaAt(root mcp.Object, pointer string) mcp.Object {
-	value := root.JSON()
-	for token := range strings.SplitSeq(pointer[1:], "/") {
-		elements, _ := jsonx.Elements(value)
-		members, _ := mcp.ParseObject(value)
-		if i, err := strconv.Atoi(token); err == nil && i >= 0 && i < len(elements) {
-			value = elements[i]
-		} else if value = members.Get(pointerName(token)); value == nil {
-			return nil
-		}
+// pointers holds the values in a document by their JSON Pointers, from "" for the
+// whole. Each is taken apart once, however many pointers lead through it.
+type pointers map[string][]byte
+
+func (p pointers) at(pointer string) []byte {
+	if value, known := p[pointer]; known {
+		return value
 	}
-	found, _ := mcp.ParseObject(value)
-	return found
+	parent := pointer[:strings.LastIndex(pointer, "/")]
+	elements, _ := jsonx.Elements(p.at(parent))
+	for i, e := range elements {
+		p[parent+"/"+strconv.Itoa(i)] = e
+	}
+	members, _ := mcp.ParseObject(p.at(parent))
+	for _, m := range members {
+		p[parent+"/"+pointerToken(m.Name)] = m.Value
+	}
+	return p[pointer]
 }
 
 // unportable holds each host to the list that it is offered.
@@ -153,10 +158,8 @@ func unportable(id string, hosts []portable.Host) finder {
 
 func (l *list) problems(id string, hosts []portable.Host) (places []Place) {
 	for _, t := range l.tools {
-		for _, p := range t.problems {
-			if ruleFor(t, p) == id {
-				places = append(places, Place{Tool: t.name, Path: p.Path, Hosts: hosts, cure: byRepair})
-			}
+		for _, path := range t.unportable[id] {
+			places = append(places, Place{Tool: t.name, Path: path, Hosts: hosts, cure: byRepair})
 		}
 	}
 	return places

@@ -24,7 +24,7 @@ var alongside = map[string][]string{
 	"stateless-only":   {"no-instructions", "no-description", "no-annotations"},
 	"tool-limit":       {"many-tools"},
 	"tool-cutoff":      {"many-tools"},
-	"reply-limit":      {"token-cost"},
+	"large-reply":      {"token-cost"},
 	"entra-scope":      {"entra-resource", "manual-registration"},
 	"entra-resource":   {"manual-registration"},
 }

@@ -38,8 +38,9 @@ type tool struct {
 	entry, hints      mcp.Object
 	name, description string
 	parameters        []parameter
-	problems          []portable.Problem
-	size, shown       int
+	// unportable holds the paths that hosts break on, by rule.
+	unportable  map[string][]string
+	size, shown int
 }
 
 type parameter struct {
@@ -79,8 +80,13 @@ func newTool(entry mcp.Object) *tool {
 	compact, _ := jsonx.Marshal(entry) // a saved list may be indented; it was valid
 	entry, _ = mcp.ParseObject(compact)
 	t := &tool{
-		entry: entry, hints: entry.Object("annotations"), problems: portable.Check(entry), size: len(compact),
+		entry: entry, hints: entry.Object("annotations"), unportable: map[string][]string{}, size: len(compact),
 		name: entry.Text("name"), description: strings.TrimSpace(entry.Text("description")),
+	}
+	values := pointers{"": compact}
+	for _, p := range portable.Check(entry) {
+		id := ruleFor(t, values, p)
+		t.unportable[id] = append(t.unportable[id], p.Path)
 	}
 	t.shown = len(t.name) + len(t.description) + len(entry.Get("inputSchema"))
 	for _, m := range entry.Object("inputSchema").Object("properties") {

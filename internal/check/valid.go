@@ -93,8 +93,5 @@ func invalidIn(raw []byte, path string, depth int) []Place {
 	return places
 }
 
-// These go between a member's name and its token in a JSON Pointer.
-var (
-	pointerToken = strings.NewReplacer("~", "~0", "/", "~1").Replace
-	pointerName  = strings.NewReplacer("~1", "/", "~0", "~").Replace
-)
+// pointerToken spells a member's name for a JSON Pointer.
+var pointerToken = strings.NewReplacer("~", "~0", "/", "~1").Replace
