@@ -21,6 +21,7 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
 		"kedge": func() { os.Exit(cli.Main()) },
 		"shop":  serveShop,
+		"depot": serveDepot,
 	})
 }
 
