@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kedge-mcp/kedge/internal/outcome"
+	"github.com/kedge-mcp/kedge/internal/phrase"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -58,7 +59,7 @@ func (o *Options) log(ctx context.Context, req *mcp.Request, start time.Time, re
 	attrs := make([]slog.Attr, 0, 12)
 	add := func(key, text string) {
 		if text != "" {
-			attrs = append(attrs, slog.String(key, outcome.Clip(text, maxText)))
+			attrs = append(attrs, slog.String(key, phrase.Clip(text, maxText)))
 		}
 	}
 	switch {
@@ -90,7 +91,7 @@ func (o *Options) log(ctx context.Context, req *mcp.Request, start time.Time, re
 	add("trace_id", traceID(req))
 	if arguments := req.Params.Get("arguments"); o.Arguments && arguments != nil {
 		arguments = arguments[:min(len(arguments), maxArguments+1)]
-		attrs = append(attrs, slog.String("arguments", outcome.Clip(string(arguments), maxArguments)))
+		attrs = append(attrs, slog.String("arguments", phrase.Clip(string(arguments), maxArguments)))
 	}
 	// Going straight to the handler saves looking up a source line.
 	record := slog.NewRecord(now, slog.LevelInfo, "call", 0)

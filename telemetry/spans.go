@@ -9,7 +9,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/kedge-mcp/kedge/internal/jsonx"
-	"github.com/kedge-mcp/kedge/internal/outcome"
+	"github.com/kedge-mcp/kedge/internal/phrase"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -43,10 +43,10 @@ func (r *recorder) startSpan(ctx context.Context, req *mcp.Request, op operation
 }
 
 func (r *recorder) attributes(req *mcp.Request, op operation) []attribute.KeyValue {
-	op.method, op.name = outcome.Clip(op.method, maxText), outcome.Clip(op.name, maxText)
+	op.method, op.name = phrase.Clip(op.method, maxText), phrase.Clip(op.name, maxText)
 	attrs := op.appendTo(append(make([]attribute.KeyValue, 0, len(r.common)+5), r.common...))
 	if req.Method == mcp.MethodReadResource {
-		attrs = append(attrs, attribute.String("mcp.resource.uri", outcome.Clip(req.Target(), maxText)))
+		attrs = append(attrs, attribute.String("mcp.resource.uri", phrase.Clip(req.Target(), maxText)))
 	}
 	if req.Session != nil && r.kind == trace.SpanKindServer { // a client's is that of its own caller
 		attrs = append(attrs, attribute.String("mcp.session.id", req.Session.ID()))
@@ -69,7 +69,7 @@ func endSpan(span trace.Span, l labels, f failure) {
 	}
 	var message string
 	if f.coded != nil {
-		message = outcome.Clip(f.coded.Message, maxText)
+		message = phrase.Clip(f.coded.Message, maxText)
 	}
 	span.SetAttributes(appendFailure(nil, f.errorType, f.coded != nil)...)
 	span.SetStatus(codes.Error, message)

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/kedge-mcp/kedge/internal/cli/display"
+	"github.com/kedge-mcp/kedge/internal/phrase"
 )
 
 // A Fact is one line of what a report says of the server.
@@ -28,15 +28,15 @@ func (r *Report) Facts() (facts []Fact) {
 func (r *Report) Verdict() string {
 	verdict := "No findings"
 	if n := r.Count(Error); n > 0 {
-		verdict = display.Count(n, "error")
+		verdict = phrase.Count(n, "error")
 	} else if len(r.Findings) > 0 {
 		verdict = "No errors"
 	}
 	if n := r.Count(Warning); n > 0 {
-		verdict += ", " + display.Count(n, "warning")
+		verdict += ", " + phrase.Count(n, "warning")
 	}
 	if n := r.Count(Advice); n > 0 {
-		verdict += ", " + display.Count(n, "piece") + " of advice"
+		verdict += ", " + phrase.Count(n, "piece") + " of advice"
 	}
 	if r.Ignored > 0 {
 		verdict += fmt.Sprintf("; %d ignored", r.Ignored)
@@ -54,7 +54,7 @@ func (f *Finding) Extent() string {
 	case len(tools) == 0:
 		return ""
 	case len(f.Places) > len(tools):
-		return display.Count(len(f.Places), "place") + " in " + display.Count(len(tools), "tool")
+		return phrase.Count(len(f.Places), "place") + " in " + phrase.Count(len(tools), "tool")
 	}
-	return display.Count(len(tools), "tool")
+	return phrase.Count(len(tools), "tool")
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kedge-mcp/kedge/client"
-	"github.com/kedge-mcp/kedge/internal/cli/display"
 	"github.com/kedge-mcp/kedge/internal/cli/input"
+	"github.com/kedge-mcp/kedge/internal/display"
 )
 
 func newCall() *cobra.Command {

@@ -16,9 +16,10 @@ import (
 	"github.com/kedge-mcp/kedge/internal/check"
 	"github.com/kedge-mcp/kedge/internal/check/page"
 	"github.com/kedge-mcp/kedge/internal/check/probe"
-	"github.com/kedge-mcp/kedge/internal/cli/display"
 	"github.com/kedge-mcp/kedge/internal/cli/input"
 	"github.com/kedge-mcp/kedge/internal/config"
+	"github.com/kedge-mcp/kedge/internal/display"
+	"github.com/kedge-mcp/kedge/internal/phrase"
 	"github.com/kedge-mcp/kedge/internal/portable"
 	"github.com/kedge-mcp/kedge/mcp"
 )
@@ -85,7 +86,7 @@ func (f *checkFlags) run(t *catalogTarget, words []string) error {
 	if err := f.write(t, report); err != nil || report.Count(check.Error) == 0 {
 		return err
 	}
-	return errors.New("the check found " + display.Count(report.Count(check.Error), "error"))
+	return errors.New("the check found " + phrase.Count(report.Count(check.Error), "error"))
 }
 
 func (f *checkFlags) write(t *catalogTarget, report *check.Report) error {

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/kedge-mcp/kedge/internal/check"
-	"github.com/kedge-mcp/kedge/internal/cli/display"
+	"github.com/kedge-mcp/kedge/internal/display"
 )
 
 // shownPlaces is how many of a finding's places are printed without --all.

@@ -12,8 +12,8 @@ import (
 
 	"github.com/kedge-mcp/kedge/auth/oauth"
 	"github.com/kedge-mcp/kedge/client"
-	"github.com/kedge-mcp/kedge/internal/cli/display"
 	"github.com/kedge-mcp/kedge/internal/connector"
+	"github.com/kedge-mcp/kedge/internal/display"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 

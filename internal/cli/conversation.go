@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/kedge-mcp/kedge/client"
-	"github.com/kedge-mcp/kedge/internal/cli/display"
 	"github.com/kedge-mcp/kedge/internal/cli/input"
+	"github.com/kedge-mcp/kedge/internal/display"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
 	"github.com/kedge-mcp/kedge/mcp"
 )

@@ -11,7 +11,7 @@ import (
 	"github.com/kedge-mcp/kedge/auth/oauth"
 	"github.com/kedge-mcp/kedge/client"
 	"github.com/kedge-mcp/kedge/internal/authmeta"
-	"github.com/kedge-mcp/kedge/internal/cli/display"
+	"github.com/kedge-mcp/kedge/internal/display"
 )
 
 const tokenVar = "KEDGE_TOKEN"

@@ -7,7 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kedge-mcp/kedge/internal/catalog"
-	"github.com/kedge-mcp/kedge/internal/cli/display"
+	"github.com/kedge-mcp/kedge/internal/display"
+	"github.com/kedge-mcp/kedge/internal/phrase"
 )
 
 func newDiff() *cobra.Command {
@@ -41,7 +42,7 @@ breaking, compatible or wording. A breaking change makes the exit status 1.`,
 		if err := printChanges(t.json, changes, summary); err != nil || n[catalog.Breaking] == 0 {
 			return err
 		}
-		return fmt.Errorf("%s; once clients are ready, run `kedge lock`", display.Count(n[catalog.Breaking], "breaking change"))
+		return fmt.Errorf("%s; once clients are ready, run `kedge lock`", phrase.Count(n[catalog.Breaking], "breaking change"))
 	})
 }
 

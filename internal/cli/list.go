@@ -9,8 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kedge-mcp/kedge/internal/cli/display"
 	"github.com/kedge-mcp/kedge/internal/cli/input"
+	"github.com/kedge-mcp/kedge/internal/display"
+	"github.com/kedge-mcp/kedge/internal/phrase"
 	"github.com/kedge-mcp/kedge/internal/revision"
 	"github.com/kedge-mcp/kedge/mcp"
 )
@@ -106,7 +107,7 @@ func collect[T any](into *[]T, offered bool, entries iter.Seq2[T, error]) error 
 
 func section[T any](p *display.Printer, noun string, entries []T, show func(*display.Printer, T)) {
 	if len(entries) > 0 {
-		p.Text("\n" + display.Count(len(entries), noun))
+		p.Text("\n" + phrase.Count(len(entries), noun))
 	}
 	for _, entry := range entries {
 		show(p, entry)

@@ -10,7 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kedge-mcp/kedge/internal/catalog"
-	"github.com/kedge-mcp/kedge/internal/cli/display"
+	"github.com/kedge-mcp/kedge/internal/display"
+	"github.com/kedge-mcp/kedge/internal/phrase"
 )
 
 const defaultLock = "kedge.lock"
@@ -44,8 +45,8 @@ tools that are not as it has them.`,
 		if err := replaceFile(path, now.Lock()); err != nil {
 			return err
 		}
-		summary := fmt.Sprintf("Locked %s, %s and %s in %s.", display.Count(len(now.Tools), "tool"),
-			display.Count(len(now.Prompts), "prompt"), display.Count(len(now.Templates), "resource template"), display.Inline(path))
+		summary := fmt.Sprintf("Locked %s, %s and %s in %s.", phrase.Count(len(now.Tools), "tool"),
+			phrase.Count(len(now.Prompts), "prompt"), phrase.Count(len(now.Templates), "resource template"), display.Inline(path))
 		return printChanges(t.json, catalog.Diff(before, now), summary)
 	})
 }

@@ -8,8 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kedge-mcp/kedge/internal/cli/display"
 	"github.com/kedge-mcp/kedge/internal/config"
+	"github.com/kedge-mcp/kedge/internal/display"
+	"github.com/kedge-mcp/kedge/internal/phrase"
 	"github.com/kedge-mcp/kedge/internal/rank"
 	"github.com/kedge-mcp/kedge/internal/toolsearch"
 )
@@ -175,6 +176,6 @@ func printScore(out *display.Printer, score *toolsearch.Score) {
 		out.Text(display.Inline("  " + strings.Join(miss.Tools, " or ") + " " + place))
 	}
 	out.Text(fmt.Sprintf("%s: a right tool is first in %.1f%%, and in the first five in %.1f%%.",
-		display.Count(score.Cases, "case"), score.RecallAt1, score.RecallAt5))
+		phrase.Count(score.Cases, "case"), score.RecallAt1, score.RecallAt5))
 	printCaveat(out)
 }

@@ -6,8 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kedge-mcp/kedge/internal/cli/display"
+	"github.com/kedge-mcp/kedge/internal/display"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/phrase"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -34,7 +35,7 @@ func read(ctx context.Context, c *conversation, uri string) error {
 		return err
 	}
 	if len(result.Contents) != 1 {
-		c.status.Linef("The resource has %s; --json gives each exactly.", display.Count(len(result.Contents), "part"))
+		c.status.Linef("The resource has %s; --json gives each exactly.", phrase.Count(len(result.Contents), "part"))
 		for _, part := range result.Contents {
 			c.out.Resource(part)
 		}

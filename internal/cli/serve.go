@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/kedge-mcp/kedge"
-	"github.com/kedge-mcp/kedge/internal/cli/display"
 	"github.com/kedge-mcp/kedge/internal/cli/graceful"
+	"github.com/kedge-mcp/kedge/internal/display"
 )
 
 // With only a few megabytes live, the collector would run every few calls. The

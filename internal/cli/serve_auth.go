@@ -15,7 +15,8 @@ import (
 	"github.com/kedge-mcp/kedge/auth"
 	"github.com/kedge-mcp/kedge/auth/jwt"
 	"github.com/kedge-mcp/kedge/internal/authmeta"
-	"github.com/kedge-mcp/kedge/internal/cli/display"
+	"github.com/kedge-mcp/kedge/internal/display"
+	"github.com/kedge-mcp/kedge/internal/phrase"
 )
 
 const introspectionSecretVar = "KEDGE_INTROSPECTION_SECRET"
@@ -157,7 +158,7 @@ func secret(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 func (f *authFlags) describe() string {
 	var keys, tokens string
 	if len(f.keys) > 0 {
-		keys = display.Count(len(f.keys), "API key")
+		keys = phrase.Count(len(f.keys), "API key")
 	}
 	if f.verifier != nil {
 		tokens = "access tokens from " + f.verifier.Resource().Issuers[0]

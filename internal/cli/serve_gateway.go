@@ -15,9 +15,9 @@ import (
 	"sync/atomic"
 	"syscall"
 
-	"github.com/kedge-mcp/kedge/internal/cli/display"
 	"github.com/kedge-mcp/kedge/internal/config"
 	"github.com/kedge-mcp/kedge/internal/gateway"
+	"github.com/kedge-mcp/kedge/internal/phrase"
 	"github.com/kedge-mcp/kedge/internal/portable"
 	"github.com/kedge-mcp/kedge/internal/toolsearch"
 	"github.com/kedge-mcp/kedge/internal/upstream"
@@ -64,7 +64,7 @@ func (s *served) start(ctx context.Context) error {
 		names = append(names, source.Name)
 	}
 	if s.summary = s.backends[names[0]].Summary(); len(names) > 1 {
-		s.summary = display.Count(len(names), "source") + ": " + strings.Join(names, ", ")
+		s.summary = phrase.Count(len(names), "source") + ": " + strings.Join(names, ", ")
 	}
 	return nil
 }

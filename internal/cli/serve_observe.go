@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/kedge-mcp/kedge/audit"
-	"github.com/kedge-mcp/kedge/internal/cli/display"
 	"github.com/kedge-mcp/kedge/internal/cli/graceful"
 	"github.com/kedge-mcp/kedge/internal/cli/monitor"
+	"github.com/kedge-mcp/kedge/internal/display"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 

@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/kedge-mcp/kedge"
-	"github.com/kedge-mcp/kedge/internal/cli/display"
+	"github.com/kedge-mcp/kedge/internal/display"
 	"github.com/kedge-mcp/kedge/store"
 	"github.com/kedge-mcp/kedge/store/stores"
 )

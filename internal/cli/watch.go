@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kedge-mcp/kedge/client"
-	"github.com/kedge-mcp/kedge/internal/cli/display"
+	"github.com/kedge-mcp/kedge/internal/display"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
 	"github.com/kedge-mcp/kedge/mcp"
 )

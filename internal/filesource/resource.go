@@ -14,6 +14,7 @@ import (
 
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/phrase"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -152,7 +153,7 @@ func (s *Source) readFile(dir *folder, path, query string) ([]mcp.ResourceConten
 	case d.unread != nil:
 		return nil, d.unread
 	case part > d.parts():
-		return nil, fmt.Errorf("its text has only %s", count(d.parts(), "part"))
+		return nil, fmt.Errorf("its text has only %s", phrase.Count(d.parts(), "part"))
 	}
 	return s.readPart(d, part), nil
 }

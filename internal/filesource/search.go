@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kedge-mcp/kedge"
+	"github.com/kedge-mcp/kedge/internal/phrase"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -81,7 +82,7 @@ func gaps(documents []*document) string {
 	if unread == 0 {
 		return ""
 	} else if unread > named {
-		names = append(names, count(unread-named, "other file"))
+		names = append(names, phrase.Count(unread-named, "other file"))
 	}
 	return "Searched by name only: " + strings.Join(names, ", ") + "."
 }

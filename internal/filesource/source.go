@@ -18,6 +18,7 @@ import (
 
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/phrase"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -120,7 +121,7 @@ func (s *Source) Handle(ctx context.Context, req *mcp.Request) (mcp.Object, erro
 // Summary says in one line what s serves.
 func (s *Source) Summary() string {
 	now := s.current.Load()
-	return fmt.Sprintf("%s: %s and %s, read-only", s.opts.Name, count(len(now.documents), "document"), count(len(now.prompts), "prompt"))
+	return fmt.Sprintf("%s: %s and %s, read-only", s.opts.Name, phrase.Count(len(now.documents), "document"), phrase.Count(len(now.prompts), "prompt"))
 }
 
 // Close stops watching the folder. Calls in progress run to their end.

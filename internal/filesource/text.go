@@ -90,10 +90,3 @@ func cut(text string, size int) int {
 	}
 	return len(strings.ToValidUTF8(text[:size], ""))
 }
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

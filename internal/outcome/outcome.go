@@ -5,7 +5,6 @@ package outcome
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/kedge-mcp/kedge/mcp"
 )
@@ -53,12 +52,4 @@ func Of(ctx context.Context, result mcp.Object, err error) Outcome {
 		return ToolError
 	}
 	return Error
-}
-
-// Clip returns text from a peer, cut to about size bytes.
-func Clip(text string, size int) string {
-	if len(text) <= size {
-		return text
-	}
-	return strings.ToValidUTF8(text[:size], "") + "…"
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/phrase"
 )
 
 const (
@@ -170,7 +171,7 @@ func checkNumber(raw []byte) error {
 		exp = parseExponent(raw[i:])
 	}
 	if len(raw) > maxNumberSize || max(exp, -exp) > maxNumberSize {
-		return fmt.Errorf("the number %s has more than %d digits", clip(raw, maxEcho), maxNumberSize)
+		return fmt.Errorf("the number %s has more than %d digits", phrase.Clip(raw, maxEcho), maxNumberSize)
 	}
 	return nil
 }

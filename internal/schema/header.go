@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/phrase"
 )
 
 const (
@@ -90,7 +91,7 @@ func (found *headerParams) add(schema map[string]any, path []string, reachable b
 	case !reachable || len(path) == 0:
 		return errors.New("only a property that is reached through properties alone can be a header")
 	case slices.ContainsFunc(*found, func(p HeaderParam) bool { return strings.EqualFold(p.Header, name) }):
-		return fmt.Errorf("header %q is used twice", clip(name, maxEcho))
+		return fmt.Errorf("header %q is used twice", phrase.Clip(name, maxEcho))
 	case len(*found) == maxHeaders:
 		return fmt.Errorf("more than %d headers", maxHeaders)
 	}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kedge-mcp/kedge/internal/phrase"
 	"github.com/kedge-mcp/kedge/internal/suggest"
 )
 
@@ -55,7 +56,7 @@ func (ps problems) Error() string {
 }
 
 func unreadable(err error) problems {
-	return problems{{text: "cannot be checked: " + clip(err.Error(), maxPhrase)}}
+	return problems{{text: "cannot be checked: " + phrase.Clip(err.Error(), maxPhrase)}}
 }
 
 func mismatch(got, want string) string { return "got " + got + ", expected " + want }
@@ -96,7 +97,7 @@ var (
 func place(path []string) string {
 	var b strings.Builder
 	for _, token := range path {
-		switch token = clip(token, maxEcho); {
+		switch token = phrase.Clip(token, maxEcho); {
 		case indexToken.MatchString(token):
 			b.WriteString("[" + token + "]")
 		case wordToken.MatchString(token):
@@ -105,7 +106,7 @@ func place(path []string) string {
 			b.WriteString("[" + strconv.Quote(token) + "]")
 		}
 	}
-	return clip(strings.TrimPrefix(b.String(), "."), maxPhrase)
+	return phrase.Clip(strings.TrimPrefix(b.String(), "."), maxPhrase)
 }
 
 // echo shows a JSON value to the caller who sent it.
@@ -116,27 +117,13 @@ func echo(raw []byte) string {
 	case raw[0] == '[':
 		return "an array"
 	case raw[0] == '"' && len(raw) > maxEcho:
-		return fmt.Sprintf(`%s" (%s)`, clip(raw, maxEcho), plural(countRunes(unquote(raw)), "character"))
+		return fmt.Sprintf(`%s" (%s)`, phrase.Clip(raw, maxEcho), phrase.Count(countRunes(unquote(raw)), "character"))
 	}
-	return clip(raw, maxEcho)
-}
-
-func clip[S string | []byte](s S, size int) string {
-	if len(s) <= size {
-		return string(s)
-	}
-	return strings.ToValidUTF8(string(s[:size]), "") + "…"
-}
-
-func plural(n int, unit string) string {
-	if n != 1 {
-		unit += "s"
-	}
-	return strconv.Itoa(n) + " " + unit
+	return phrase.Clip(raw, maxEcho)
 }
 
 func oneOf(choices []string) string {
-	return "one of: " + clip(strings.Join(choices, ", "), maxPhrase)
+	return "one of: " + phrase.Clip(strings.Join(choices, ", "), maxPhrase)
 }
 
 // expects says in words what fits n.
@@ -157,7 +144,7 @@ func (n *node) expects() string {
 		text += " in " + n.format.name + " format" + examples[n.format.name]
 	}
 	if n.pattern != nil {
-		text += " matching " + clip(n.pattern.String(), maxPhrase)
+		text += " matching " + phrase.Clip(n.pattern.String(), maxPhrase)
 	}
 	if n.enum != nil {
 		text += ", " + oneOf(n.enum)
@@ -185,13 +172,13 @@ func (s typeSet) phrase() string {
 func (s span) phrase(unit string) string {
 	switch {
 	case s.capped && s.min == s.max:
-		return " of " + plural(s.max, unit)
+		return " of " + phrase.Count(s.max, unit)
 	case s.capped && s.min > 0:
-		return fmt.Sprintf(" of %d to %s", s.min, plural(s.max, unit))
+		return fmt.Sprintf(" of %d to %s", s.min, phrase.Count(s.max, unit))
 	case s.capped:
-		return " of at most " + plural(s.max, unit)
+		return " of at most " + phrase.Count(s.max, unit)
 	case s.min > 0:
-		return " of at least " + plural(s.min, unit)
+		return " of at least " + phrase.Count(s.min, unit)
 	}
 	return ""
 }

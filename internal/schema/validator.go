@@ -10,6 +10,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
+
+	"github.com/kedge-mcp/kedge/internal/phrase"
 )
 
 // A validator applies a schema given as JSON, every keyword of it.
@@ -88,7 +90,7 @@ func explainAlternatives(e *jsonschema.ValidationError) problems {
 	for _, b := range branches[:min(len(branches), maxProblems)] {
 		reasons = append(reasons, strings.TrimPrefix(explain(nil, b)[:1].Error(), here+": "))
 	}
-	return problems{{here, "fits no alternative (" + clip(strings.Join(reasons, " | "), maxPhrase) + ")"}}
+	return problems{{here, "fits no alternative (" + phrase.Clip(strings.Join(reasons, " | "), maxPhrase) + ")"}}
 }
 
 var english = message.NewPrinter(language.English)
@@ -105,11 +107,11 @@ func describe(failure jsonschema.ErrorKind) string {
 		}
 		return mismatch(echo(marshal(k.Got)), oneOf(choices))
 	case *kind.Pattern:
-		return mismatch(echo(marshal(k.Got)), "a string matching "+clip(k.Want, maxPhrase))
+		return mismatch(echo(marshal(k.Got)), "a string matching "+phrase.Clip(k.Want, maxPhrase))
 	case *kind.Format:
 		return mismatch(echo(marshal(k.Got)), "a string in "+k.Want+" format"+examples[k.Want])
 	case *kind.FalseSchema:
 		return "not allowed"
 	}
-	return clip(failure.LocalizedString(english), maxPhrase)
+	return phrase.Clip(failure.LocalizedString(english), maxPhrase)
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/kedge-mcp/kedge/internal/phrase"
 )
 
 // A walker checks JSON against a plan in one pass over its tokens.
@@ -62,7 +64,7 @@ func (w *walker) array(n *node) {
 		w.value(n.items)
 	}
 	if !n.count.holds(count) {
-		w.report(mismatch(plural(count, "item"), n.expects()))
+		w.report(mismatch(phrase.Count(count, "item"), n.expects()))
 	}
 }
 

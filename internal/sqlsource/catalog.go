@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kedge-mcp/kedge/internal/phrase"
 	"github.com/kedge-mcp/kedge/internal/sqlsource/engine"
 	"github.com/kedge-mcp/kedge/internal/suggest"
 )
@@ -56,9 +57,9 @@ func (c *catalog) headline(n int) string {
 			views++
 		}
 	}
-	counts := count(len(c.Tables)-views, "table")
+	counts := phrase.Count(len(c.Tables)-views, "table")
 	if views > 0 {
-		counts += " and " + count(views, "view")
+		counts += " and " + phrase.Count(views, "view")
 	}
 	return counts + " (" + mention(tableNames(c.ranked), n, c.spell) + ")"
 }

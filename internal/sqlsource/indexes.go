@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kedge-mcp/kedge/internal/phrase"
 	"github.com/kedge-mcp/kedge/internal/sqlsource/engine"
 )
 
@@ -190,9 +191,9 @@ func (all *indexes) open(t *engine.Table, version string, asked time.Time) (x *i
 	}
 	switch {
 	case state.failure != nil:
-		gap = fmt.Sprintf("is incomplete, with only %s: %s", count(rows, "row"), shorten(state.failure.Error(), 200))
+		gap = fmt.Sprintf("is incomplete, with only %s: %s", phrase.Count(rows, "row"), shorten(state.failure.Error(), 200))
 	case !state.built:
-		gap = fmt.Sprintf("is incomplete, with %s so far; search again shortly", count(rows, "row"))
+		gap = fmt.Sprintf("is incomplete, with %s so far; search again shortly", phrase.Count(rows, "row"))
 	case x.version != version && x.began.Before(asked):
 		gap = fmt.Sprintf("is behind the database, so rows changed in the last %s may be missing; run_query is current",
 			(time.Since(x.began) + time.Second).Truncate(time.Second))

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/phrase"
 	"github.com/kedge-mcp/kedge/internal/sqlsource/engine"
 	"github.com/kedge-mcp/kedge/mcp"
 )
@@ -113,7 +114,7 @@ func (c *collector) Columns(names []string) {
 
 func (c *collector) Row(values []engine.Value) bool {
 	if c.rows == c.opts.MaxRows {
-		c.limit = "the limit of " + count(c.opts.MaxRows, "row")
+		c.limit = "the limit of " + phrase.Count(c.opts.MaxRows, "row")
 		return false
 	}
 	inJSON, inCSV := len(c.json), len(c.csv)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kedge-mcp/kedge/internal/phrase"
 	"github.com/kedge-mcp/kedge/internal/sqlsource/engine"
 )
 
@@ -55,16 +56,16 @@ func (s *Source) sample(ctx context.Context, c *catalog, t *engine.Table) sample
 	if err != nil {
 		return sample{}
 	}
-	data := sample{size: ", " + count(rows, "row"), whole: rows <= largeTable, values: map[string][]string{}}
+	data := sample{size: ", " + phrase.Count(rows, "row"), whole: rows <= largeTable, values: map[string][]string{}}
 	for _, t := range tallies {
 		if len(t.values) > 0 && t.rows >= 2*len(t.values) {
 			data.values[t.column] = slices.Sorted(slices.Values(t.values))
 		}
 	}
 	if !data.whole {
-		data.size = ", over " + count(largeTable, "row")
+		data.size = ", over " + phrase.Count(largeTable, "row")
 		if n, err := s.db.Estimate(ctx, t); err == nil && n > largeTable {
-			data.size = ", about " + count(int(n), "row")
+			data.size = ", about " + phrase.Count(int(n), "row")
 		}
 	}
 	return data

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/phrase"
 	"github.com/kedge-mcp/kedge/internal/sqlsource/engine"
 	"github.com/kedge-mcp/kedge/mcp"
 )
@@ -269,7 +270,7 @@ func (s *search) note() (note string) {
 	}
 	note += strings.Join(s.gaps[:min(named, len(s.gaps))], "")
 	if more := len(s.gaps) - named; more > 0 {
-		note += "Rows may be missing from " + count(more, "other table") + " too. "
+		note += "Rows may be missing from " + phrase.Count(more, "other table") + " too. "
 	}
 	return note
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/phrase"
 	"github.com/kedge-mcp/kedge/internal/sqlsource/engine"
 	"github.com/kedge-mcp/kedge/mcp"
 )
@@ -90,7 +91,7 @@ func (s *Source) Summary() string {
 	}
 	summary := fmt.Sprintf("%s: %s, %s, with %s", printable(s.title), s.db.Dialect(), access, s.lastCatalog().headline(5))
 	if n := len(s.opts.Queries); n > 0 {
-		summary += "; " + count(n, "named tool")
+		summary += "; " + phrase.Count(n, "named tool")
 	}
 	if !s.opts.general() {
 		summary += " and no general ones"

@@ -1,7 +1,6 @@
 package sqlsource
 
 import (
-	"fmt"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -34,11 +33,4 @@ func printable(text string) string {
 		}
 		return r
 	}, text)
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/phrase"
 	"github.com/kedge-mcp/kedge/internal/sqlsource/engine"
 	"github.com/kedge-mcp/kedge/mcp"
 )
@@ -25,7 +26,7 @@ func (s *Source) confirm(ctx context.Context, name string, q Query, arguments mc
 	if q.Write.Confirm == "never" {
 		return nil
 	}
-	question := fmt.Sprintf("%s? This changes up to %s in %s.", cmp.Or(q.Title, "Run "+name), count(q.Write.limit(), "row"), s.title)
+	question := fmt.Sprintf("%s? This changes up to %s in %s.", cmp.Or(q.Title, "Run "+name), phrase.Count(q.Write.limit(), "row"), s.title)
 	for _, argument := range arguments { // as JSON, so that no value can pose as another line
 		question += fmt.Sprintf("\n%s: %s", argument.Name, printable(shorten(string(jsonx.Canonical(argument.Value)), maxKey)))
 	}
@@ -55,7 +56,7 @@ func (s *Source) write(ctx context.Context, q Query, args map[string]engine.Valu
 		return nil, err
 	}
 	rows, structured := c.finish("")
-	text := []byte("Changed " + count(changed, "row") + ".")
+	text := []byte("Changed " + phrase.Count(changed, "row") + ".")
 	if c.rows > 0 {
 		text = append(append(text, '\n'), rows...)
 	}

@@ -8,7 +8,7 @@ import (
 	"io"
 
 	"github.com/kedge-mcp/kedge/internal/check"
-	"github.com/kedge-mcp/kedge/internal/cli/display"
+	"github.com/kedge-mcp/kedge/internal/display"
 )
 
 // A finding shows its first places, and folds the others away, up to a bound.

@@ -14,7 +14,7 @@ import (
 	"sync"
 	"unicode"
 
-	"github.com/kedge-mcp/kedge/internal/cli/display"
+	"github.com/kedge-mcp/kedge/internal/display"
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
 	"github.com/kedge-mcp/kedge/internal/schema"

@@ -9,6 +9,7 @@ import (
 	"github.com/rivo/uniseg"
 
 	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/phrase"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -143,7 +144,7 @@ func (p *Printer) table(t *table) {
 	} else {
 		p.grid(columns)
 	}
-	p.write("(", Count(len(t.Rows), "row"), ")\n")
+	p.write("(", phrase.Count(len(t.Rows), "row"), ")\n")
 	for _, member := range t.rest {
 		if member.Name != "truncated" || string(member.Value) != "false" {
 			p.write(Inline(member.Name), ": ", Value(member.Value), "\n")

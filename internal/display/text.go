@@ -10,6 +10,8 @@ import (
 
 	"github.com/rivo/uniseg"
 	"golang.org/x/term"
+
+	"github.com/kedge-mcp/kedge/internal/phrase"
 )
 
 // IsTerminal reports whether f is a terminal.
@@ -49,14 +51,6 @@ var spellLayout = strings.NewReplacer("\n", `\n`, "\r", `\r`, "\t", `\t`)
 // Inline is [Plain] for text that must keep to one line.
 func Inline(text string) string { return Plain(spellLayout.Replace(text)) }
 
-// Count returns a number of things, such as "1 row" or "2 rows".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
 // Join joins the parts that are not empty.
 func Join(separator string, parts ...string) string {
 	var kept []string
@@ -75,7 +69,7 @@ func size(bytes int) string {
 	case bytes >= 1e3:
 		return fmt.Sprintf("%.1f KB", float64(bytes)/1e3)
 	}
-	return Count(bytes, "byte")
+	return phrase.Count(bytes, "byte")
 }
 
 // clip cuts text to a number of columns.

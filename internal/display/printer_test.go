@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kedge-mcp/kedge/internal/cli/display"
+	"github.com/kedge-mcp/kedge/internal/display"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
