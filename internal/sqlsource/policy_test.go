@@ -107,6 +107,7 @@ func refusesSlipsInPolicy(t *testing.T, create backend) {
 		"did you mean customers.passport?": {Columns: engine.Filter{Deny: []string{"customers.pasport"}}},
 		"did you mean payroll?":            {Tables: engine.Filter{Deny: []string{"payrol"}}},
 		"did you mean customers.name?":     {Columns: engine.Filter{Allow: []string{"custmers.name"}}},
+		"names the view owed, which is":    {Tables: engine.Filter{Allow: []string{"owed", "invoices"}}},
 		"as table.passport":                {Columns: engine.Filter{Deny: []string{"passport"}}},
 	} {
 		_, err := db.open(sqlsource.Config{Policy: policy})

@@ -141,6 +141,20 @@ func (p Policy) Mask(tables []*Table) Mask {
 	return m
 }
 
+// CheckAllowed returns a [Refusal] if m, as an engine has extended it, hides a
+// table that p allows by name, which would otherwise go missing without a word.
+func (p Policy) CheckAllowed(tables []*Table, m Mask) error {
+	named := slices.DeleteFunc(patterns(p.Tables.Allow, false), func(one pattern) bool { return !one.exact })
+	own := p.Mask(tables)
+	for _, t := range tables {
+		if whole := (Place{Table: t.Name}); m[whole] && !own[whole] && about(t, named) != nil {
+			return &Refusal{fmt.Sprintf("tables.allow names the %s %s, which is hidden with the tables or columns that it reads; "+
+				"allow those too, or remove the entry", t.Kind, t.Name)}
+		}
+	}
+	return nil
+}
+
 // Hide adds a column of t, or with none all of t. Generated columns go with any
 // other, since they may be computed from it, and the table goes with its last.
 func (m Mask) Hide(t *Table, column string) {

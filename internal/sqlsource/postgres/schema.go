@@ -131,7 +131,10 @@ func (db *DB) readLayout(ctx context.Context, t tx, starting bool) (l layout, er
 	tables := c.tables()
 	mask := c.mask(db.policy, tables)
 	l.keywords = c.keywords
-	if l.refusal = cmp.Or(db.policy.Check(tables, starting), db.audit(who, &c, mask)); l.refusal != nil {
+	if starting { // before the audit advises revoking what was meant to be served
+		l.refusal = db.policy.CheckAllowed(tables, mask)
+	}
+	if l.refusal = cmp.Or(db.policy.Check(tables, starting), l.refusal, db.audit(who, &c, mask)); l.refusal != nil {
 		return l, nil
 	}
 	for _, r := range c.relations {

@@ -93,8 +93,8 @@ func unquote(word string) string {
 	return word
 }
 
-// hide applies policy to tables, and returns those that remain.
-func (c *conn) hide(policy engine.Policy, tables []*engine.Table, shadow map[string]bool) (*hiding, []*engine.Table, error) {
+// hide applies policy to tables.
+func (c *conn) hide(policy engine.Policy, tables []*engine.Table, shadow map[string]bool) (*hiding, engine.Mask, error) {
 	mask := policy.Mask(tables)
 	h := &hiding{triggers: map[string]bool{}}
 	if c.writes { // a caller's own SQL could pose as a trigger, by the name of a CTE
@@ -122,7 +122,7 @@ func (c *conn) hide(policy engine.Policy, tables []*engine.Table, shadow map[str
 			}
 		}
 	}
-	return h, mask.Apply(tables), nil
+	return h, mask, nil
 }
 
 // exposes reports whether t would show what is hidden.

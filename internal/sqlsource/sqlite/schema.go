@@ -46,9 +46,7 @@ func (db *DB) layoutOf(c *conn) (*layout, error) {
 	l := &layout{fingerprint: c.fingerprint, shadow: map[string]bool{}}
 	tables, err := c.readTables(l.shadow)
 	if err == nil && db.policy.Active() {
-		if err = db.policy.Check(tables, known == nil); err == nil {
-			l.hiding, tables, err = c.hide(db.policy, tables, l.shadow)
-		}
+		tables, err = l.apply(c, db.policy, tables, known == nil)
 	}
 	if err != nil {
 		return nil, err
@@ -58,6 +56,18 @@ func (db *DB) layoutOf(c *conn) (*layout, error) {
 	defer db.mu.Unlock()
 	db.layout = l
 	return l, nil
+}
+
+// apply sets l.hiding, and returns the tables that remain.
+func (l *layout) apply(c *conn, policy engine.Policy, tables []*engine.Table, starting bool) (_ []*engine.Table, err error) {
+	if err := policy.Check(tables, starting); err != nil {
+		return nil, err
+	}
+	var mask engine.Mask
+	if l.hiding, mask, err = c.hide(policy, tables, l.shadow); err == nil && starting {
+		err = policy.CheckAllowed(tables, mask)
+	}
+	return mask.Apply(tables), err
 }
 
 // listTables leaves out SQLite's own tables, and those in which a virtual table
