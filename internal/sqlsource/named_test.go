@@ -62,7 +62,7 @@ func bindsClaims(t *testing.T, create backend) {
 	succeeds(t, as(args{"org": "north"}).tool(nil), "[[1],[3]]")
 	succeeds(t, as(args{"org": "south"}).tool(nil), "[[2]]")
 	fails(t, as(args{"org": "south"}).tool(args{"tenant": "north"}), "tenant")
-	for _, stranger := range []*user{u, as(nil), as(args{"org": ""}), as(args{"org": nil}), as(args{"ORG": "north"})} {
+	for _, stranger := range []*user{u, as(nil), as(args{"org": ""}), as(args{"org": nil}), as(args{"org": []string{}}), as(args{"org": args{}}), as(args{"ORG": "north"})} {
 		fails(t, stranger.tool(nil), "refused", `"org"`)
 	}
 

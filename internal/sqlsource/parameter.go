@@ -38,6 +38,8 @@ type Parameter struct {
 var (
 	parameterTypes = []string{"string", "integer", "number", "boolean", "date"}
 	parameterName  = regexp.MustCompile(`^[A-Za-z]\w*$`)
+	// A claim that is an emptyCollection is contained in every row's.
+	emptyCollection = regexp.MustCompile(`^[\[{]\s*[\]}]$`)
 )
 
 // A property is a parameter's JSON Schema.
@@ -134,7 +136,8 @@ func bindParameters(parameters map[string]Parameter, arguments mcp.Object, calle
 		case p.Claim != "" && caller == nil:
 			return nil, fmt.Errorf("refused: this tool needs a caller who signed in with a token that has the claim %q", p.Claim)
 		case p.Claim != "":
-			if v = fromJSON(caller.Claims.Get(p.Claim)); len(v.Bytes) == 0 {
+			claim := caller.Claims.Get(p.Claim)
+			if v = fromJSON(claim); len(v.Bytes) == 0 || emptyCollection.Match(claim) {
 				return nil, fmt.Errorf("refused: this tool needs the claim %q, which your credentials lack", p.Claim)
 			}
 		case v.Kind == engine.Null:
