@@ -35,6 +35,7 @@ func keepsTypes(t *testing.T, create backend) {
 	} {
 		succeeds(t, u.query("SELECT "+expr), `"rows":[[`+want+`]]`)
 	}
+	succeeds(t, u.query("SELECT set_config('bytea_output', 'escape', true), 'ab1234'::bytea"), `[["escape","ab1234"]]`)
 	succeeds(t, u.query("EXPLAIN SELECT * FROM payroll"), "Seq Scan")
 	succeeds(t, u.query("SELECT count(*) > 0 FROM information_schema.columns"), "[[true]]")
 	fails(t, u.query("SELECT repeat('x', 40000000)"), "32 MiB")

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"bytes"
 	"context"
 	"encoding/hex"
 	"regexp"
@@ -104,7 +105,8 @@ func value(oid uint32, text []byte) engine.Value {
 		}
 		return engine.Value{Kind: engine.Bool, Bytes: no}
 	case pgtype.ByteaOID:
-		if data, err := hex.AppendDecode(nil, text[min(len(text), len(`\x`)):]); err == nil {
+		digits, marked := bytes.CutPrefix(text, []byte(`\x`)) // a query can set bytea_output for itself
+		if data, err := hex.AppendDecode(nil, digits); marked && err == nil {
 			return engine.Value{Kind: engine.Blob, Bytes: data}
 		}
 	}
