@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/kedge-mcp/kedge/internal/sqlsource"
+	"github.com/kedge-mcp/kedge/mcp"
 )
 
 // odd has a little of everything that a schema can hold.
@@ -96,6 +97,19 @@ func TestTooManyTablesToName(t *testing.T) {
 	u.fits(2500)
 	succeeds(t, u.call(t.Context(), "describe_tables", "keyword", "sensor 0234"), "table sensor_number_0234", "These match too")
 	u.fits(37_000)
+}
+
+func TestAPageOfTablesFitsAReply(t *testing.T) {
+	var script, columns strings.Builder
+	for i := range 10 {
+		fmt.Fprintf(&columns, ", the_billing_address_that_the_customer_gave_on_line_%d", i)
+	}
+	for i := range 1000 {
+		fmt.Fprintf(&script, "CREATE TABLE sensor_number_%04d_in_the_north_warehouse_of_the_harbour (id%s);", i, &columns)
+	}
+	u := serve(t, "BEGIN;"+script.String()+"COMMIT", nil)
+	u.size = len(u.send(t.Context(), mcp.MethodListResources, nil).JSON())
+	u.fits(sqlsource.DefaultMaxBytes)
 }
 
 func TestSummaryIsOneLine(t *testing.T) {

@@ -20,8 +20,12 @@ import (
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
-// maxKeys is one more than a completion can hold, so that it can say there are more.
-const maxKeys = 101
+const (
+	// maxKeys is one more than a completion can hold, so that it can say there are more.
+	maxKeys = 101
+	// maxBlurb bounds a table's description, so that a page of 1,000 fits a reply.
+	maxBlurb = 180
+)
 
 var notInHosts = regexp.MustCompile(`[^a-z0-9_-]+`)
 
@@ -46,7 +50,7 @@ func (s *Source) addResources(old, c *catalog) {
 	for _, t := range c.Tables {
 		kedge.AddResource(s.server, mcp.Resource{
 			URI: s.tableURI(t.Name), Name: t.Name, MIMEType: "text/plain",
-			Description: fmt.Sprintf("The %s %s, with %s%s", t.Kind, t.SQL, mention(columnNames(t), 30, c.quote), remark(t.Comment, maxComment)),
+			Description: shorten(fmt.Sprintf("The %s %s%s: %s", t.Kind, t.SQL, remark(t.Comment, maxBlurb/2), mention(columnNames(t), 30, c.quote)), maxBlurb),
 		}, forHost(s, func(ctx context.Context, _ string) (string, error) {
 			return s.describeTables(ctx, describeInput{Tables: []string{t.Name}})
 		}))
