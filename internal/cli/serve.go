@@ -75,25 +75,27 @@ Beyond this machine it checks who calls: by the API key in KEDGE_API_KEY, by
 	s.source.observe.register(flags, httpOnly)
 	flags.AddFlagSet(httpOnly)
 
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := s.source.choose(cmd, args); err != nil {
-			return err
-		}
-		stop, err := s.source.observe.start(cmd.Context(), s.stdio)
-		if err != nil {
-			return err
-		}
-		defer stop()
-		defer runtime.KeepAlive(make([]byte, ballast))
-		if !s.stdio {
-			return s.overHTTP(untilSignal())
-		}
-		if name := firstChanged(httpOnly); name != "" {
-			return usagef("--%s is for HTTP, and does not go with --stdio", name)
-		}
-		return s.overStdio(untilSignal())
-	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return s.run(cmd, args, httpOnly) }
 	return cmd
+}
+
+func (s *serve) run(cmd *cobra.Command, args []string, httpOnly *pflag.FlagSet) error {
+	if err := s.source.choose(cmd, args); err != nil {
+		return err
+	}
+	stop, err := s.source.observe.start(cmd.Context(), s.stdio)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	defer runtime.KeepAlive(make([]byte, ballast))
+	if !s.stdio {
+		return s.overHTTP(untilSignal())
+	}
+	if name := firstChanged(httpOnly); name != "" {
+		return usagef("--%s is for HTTP, and does not go with --stdio", name)
+	}
+	return s.overStdio(untilSignal())
 }
 
 // firstChanged passes over variables, which an image may set for HTTP.
