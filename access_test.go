@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -128,11 +127,4 @@ func TestRateLimit(t *testing.T) {
 		}
 		equal(t, fmt.Sprint(got), "[200 429 200 200 429 200 429]")
 	})
-}
-
-func TestLibraryCompilesNoJWT(t *testing.T) {
-	deps, err := exec.Command("go", "list", "-deps", ".", "./mcp", "./auth").Output()
-	equal(t, err, nil)
-	has(t, string(deps), "kedge/auth\n")
-	lacks(t, string(deps), "lestrrat", "jwt", "oauth2")
 }

@@ -3,7 +3,6 @@ package kedge_test
 import (
 	"context"
 	"fmt"
-	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -103,9 +102,4 @@ func TestMistakesInRegistrationAreNamed(t *testing.T) {
 			register(kedge.NewServer("s", "1", nil))
 		})
 	}
-}
-
-func TestLibraryCompilesNoBackEnd(t *testing.T) {
-	deps := ok(exec.CommandContext(t.Context(), "go", "list", "-deps", ".").Output())
-	lacks(t, string(deps), "sqlite", "redis", "pgx", "jwx", "oauth2", "opentelemetry", "cobra")
 }

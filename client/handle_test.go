@@ -11,6 +11,7 @@ import (
 
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/client"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
 	"github.com/kedge-mcp/kedge/kedgetest"
 	"github.com/kedge-mcp/kedge/mcp"
@@ -43,38 +44,38 @@ func TestProxy(t *testing.T) {
 			heard.add(n.Method + n.Params.Text("data"))
 		}})
 		ctx := client.WithProgress(t.Context(), func(p mcp.Progress) { heard.add(fmt.Sprint(p.Progress)) })
-		equal(t, c.Discovery().Info().Name, "shop")
-		equal(t, toolNames(c.Tools(ctx)), "add fail greet wait work")
-		equal(t, must(client.Call[sum](ctx, c, "add", pair{9007199254740995, 0})).Sum, 9007199254740995)
-		must(c.CallTool(ctx, "work", nil))
-		equal(t, heard.String(), "1 2 3 notifications/messagegrave notifications/shop/bell")
-		equal(t, must(client.Call[string](ctx, c, "greet", nil)), "Dr Ada")
-		equal(t, s.greeted.Load(), 1)
+		expect.Equal(t, c.Discovery().Info().Name, "shop")
+		expect.Equal(t, toolNames(c.Tools(ctx)), "add fail greet wait work")
+		expect.Equal(t, expect.Must(client.Call[sum](ctx, c, "add", pair{9007199254740995, 0})).Sum, 9007199254740995)
+		expect.Must(c.CallTool(ctx, "work", nil))
+		expect.Equal(t, heard.String(), "1 2 3 notifications/messagegrave notifications/shop/bell")
+		expect.Equal(t, expect.Must(client.Call[string](ctx, c, "greet", nil)), "Dr Ada")
+		expect.Equal(t, s.greeted.Load(), 1)
 		_, err := c.ReadResource(ctx, "shop://none")
-		equal(t, code(err), mcp.CodeInvalidParams)
+		expect.Equal(t, code(err), mcp.CodeInvalidParams)
 		addRouted(s)
-		must(client.Call[string](ctx, c, "routed", object(`{"region":"west"}`)))
+		expect.Must(client.Call[string](ctx, c, "routed", object(`{"region":"west"}`)))
 
 		_, err = client.Call[string](ctx, connect(nil), "greet", nil)
-		equal(t, err != nil, true) // this caller cannot be asked
+		expect.Equal(t, err != nil, true) // this caller cannot be asked
 	})
 }
 
 func TestProxyCarriesChangesAndCancellation(t *testing.T) {
 	everyProxy(t, func(t *testing.T, s *shop, connect func(*client.Options) *client.Client) {
 		c := connect(nil)
-		l := must(c.Listen(t.Context(), stock))
+		l := expect.Must(c.Listen(t.Context(), stock))
 		s.ResourceUpdated("shop://stock")
-		equal(t, changes(l), []client.Change{stockChange})
+		expect.Equal(t, changes(l), []client.Change{stockChange})
 		s.RemoveTool("add")
-		equal(t, changes(l), []client.Change{toolsChange})
+		expect.Equal(t, changes(l), []client.Change{toolsChange})
 
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		_, err := c.CallTool(ctx, "wait", nil)
 		failure(t, err, "deadline")
 		synctest.Wait()
-		equal(t, s.cancelled.Load(), 1)
+		expect.Equal(t, s.cancelled.Load(), 1)
 	})
 }
 
@@ -99,8 +100,8 @@ func TestHandleSwapsTokensAndPassesMeta(t *testing.T) {
 				heard.add(string(n.Params.Get(mcp.MetaProgressToken)) + n.Params.Text("message"))
 				return nil
 			}
-			must(c.Handle(t.Context(), req))
-			equal(t, heard.String(), "0tfalse")
+			expect.Must(c.Handle(t.Context(), req))
+			expect.Equal(t, heard.String(), "0tfalse")
 		}
 	})
 }
@@ -119,7 +120,7 @@ func TestHandleListensWithoutSubscriptionIDs(t *testing.T) {
 			},
 		})
 		failure(t, err, "deadline")
-		equal(t, heard.String(), mcp.NotifyAcknowledged+`{"notifications":{"toolsListChanged":true}} `+mcp.NotifyToolsChanged+"{}")
+		expect.Equal(t, heard.String(), mcp.NotifyAcknowledged+`{"notifications":{"toolsListChanged":true}} `+mcp.NotifyToolsChanged+"{}")
 	})
 }
 
@@ -145,19 +146,19 @@ func TestAParkedCallIsResumedOnce(t *testing.T) {
 			c := kedgetest.Wire{Transport: transport, Revision: handshake}.Connect(t, newShop(nil), &client.Options{Capabilities: &forms, Trace: sent.trace})
 			req := toolCall("greet")
 			ctx, cancel := context.WithCancel(t.Context())
-			asked := must(c.Handle(ctx, req))
+			asked := expect.Must(c.Handle(ctx, req))
 			cancel()
-			asked = must(c.Handle(t.Context(), retry(req, asked, "null")))
-			equal(t, mcp.NeedsInput(asked), true)
+			asked = expect.Must(c.Handle(t.Context(), retry(req, asked, "null")))
+			expect.Equal(t, mcp.NeedsInput(asked), true)
 
 			stranger := retry(req, asked, ada)
 			stranger.Caller = &mcp.Caller{Subject: "eve"}
 			_, err := c.Handle(t.Context(), stranger)
-			equal(t, code(err), mcp.CodeInvalidParams)
-			equal(t, strings.Contains(string(must(c.Handle(t.Context(), retry(req, asked, ada))).JSON()), "Dr Ada"), true)
+			expect.Equal(t, code(err), mcp.CodeInvalidParams)
+			expect.Equal(t, strings.Contains(string(expect.Must(c.Handle(t.Context(), retry(req, asked, ada))).JSON()), "Dr Ada"), true)
 			_, err = c.Handle(t.Context(), retry(req, asked, ada))
-			equal(t, code(err), mcp.CodeInvalidParams)
-			equal(t, sent.count(mcp.MethodCallTool), 1)
+			expect.Equal(t, code(err), mcp.CodeInvalidParams)
+			expect.Equal(t, sent.count(mcp.MethodCallTool), 1)
 		})
 	}
 }
@@ -173,7 +174,7 @@ func TestAParkedCallIsGivenUp(t *testing.T) {
 	for name, end := range map[string]func(*client.Client){
 		"on expiry": func(*client.Client) { time.Sleep(11 * time.Minute) },
 		"with its session": func(c *client.Client) {
-			must(c.Handle(context.Background(), &mcp.Request{Method: mcp.NotifySessionEnded, Session: session{id: "a"}}))
+			expect.Must(c.Handle(context.Background(), &mcp.Request{Method: mcp.NotifySessionEnded, Session: session{id: "a"}}))
 		},
 	} {
 		bubble(t, name, func(t *testing.T) {
@@ -181,12 +182,12 @@ func TestAParkedCallIsGivenUp(t *testing.T) {
 			c := on(mcp.MethodCallTool, `{"jsonrpc":"2.0","id":"q","method":"elicitation/create"}`).client(t, &client.Options{Capabilities: &forms, Trace: sent.trace})
 			req := toolCall("any")
 			req.Session = session{id: "a"}
-			asked := must(c.Handle(t.Context(), req))
+			asked := expect.Must(c.Handle(t.Context(), req))
 			end(c)
 			_, err := c.Handle(t.Context(), retry(req, asked, ada))
-			equal(t, code(err), mcp.CodeInvalidParams)
+			expect.Equal(t, code(err), mcp.CodeInvalidParams)
 			synctest.Wait()
-			equal(t, strings.HasSuffix(sent.String(), "initialized tools/call notifications/cancelled"), true)
+			expect.Equal(t, strings.HasSuffix(sent.String(), "initialized tools/call notifications/cancelled"), true)
 		})
 	}
 }
@@ -208,9 +209,9 @@ func TestAQuestionIsCarriedOnlyIfItsOwnerIsCertain(t *testing.T) {
 			other.Session, asking.Session = c.other, c.asking
 			time.AfterFunc(time.Second, func() {
 				result, _ := conn.Handle(t.Context(), asking)
-				equal(t, mcp.NeedsInput(result), c.carried)
+				expect.Equal(t, mcp.NeedsInput(result), c.carried)
 			})
-			equal(t, mcp.NeedsInput(must(conn.Handle(t.Context(), other))), false)
+			expect.Equal(t, mcp.NeedsInput(expect.Must(conn.Handle(t.Context(), other))), false)
 		})
 	}
 }
@@ -221,8 +222,8 @@ func TestAnUnansweredQuestionHoldsUpOnlyOtherCallers(t *testing.T) {
 			conn := kedgetest.Wire{Transport: kedgetest.Stdio, Revision: handshake}.Connect(t, newShop(nil), &client.Options{Capabilities: &forms})
 			left, next := toolCall("greet"), toolCall("greet")
 			left.Caller, next.Caller = &mcp.Caller{Subject: "ada"}, &mcp.Caller{Subject: subject}
-			equal(t, mcp.NeedsInput(must(conn.Handle(t.Context(), left))), true)
-			equal(t, mcp.NeedsInput(must(conn.Handle(t.Context(), next))), carried)
+			expect.Equal(t, mcp.NeedsInput(expect.Must(conn.Handle(t.Context(), left))), true)
+			expect.Equal(t, mcp.NeedsInput(expect.Must(conn.Handle(t.Context(), next))), carried)
 		})
 	}
 }
@@ -232,8 +233,8 @@ func TestHandleKeepsWhatItDoesNotKnow(t *testing.T) {
 		c := script(func(m *jsonrpc.Message) string {
 			return on(mcp.MethodCallTool, result(`"odd":1.50,"content":[{"type":"new"}]`))(m) + on(mcp.MethodReadResource, rpcError(-32002, "null"))(m)
 		}).client(t, nil)
-		equal(t, string(must(c.Handle(t.Context(), toolCall("any"))).JSON()), `{"odd":1.50,"content":[{"type":"new"}]}`)
+		expect.Equal(t, string(expect.Must(c.Handle(t.Context(), toolCall("any"))).JSON()), `{"odd":1.50,"content":[{"type":"new"}]}`)
 		_, err := c.Handle(t.Context(), &mcp.Request{Method: mcp.MethodReadResource, Params: object(`{"uri":"a:b"}`)})
-		equal(t, err, error(mcp.ResourceNotFound("a:b")))
+		expect.Equal(t, err, error(mcp.ResourceNotFound("a:b")))
 	})
 }

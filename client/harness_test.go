@@ -11,7 +11,6 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"reflect"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -23,6 +22,7 @@ import (
 
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/client"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
 	"github.com/kedge-mcp/kedge/kedgetest"
 	"github.com/kedge-mcp/kedge/mcp"
@@ -54,21 +54,7 @@ func bubble(t *testing.T, name string, test func(*testing.T)) {
 	t.Run(name, func(t *testing.T) { synctest.Test(t, test) })
 }
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func object(text string) mcp.Object { return must(mcp.ParseObject([]byte(text))) }
-
-func equal[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("got %+v, want %+v", got, want)
-	}
-}
+func object(text string) mcp.Object { return expect.Must(mcp.ParseObject([]byte(text))) }
 
 // failure checks that err is a *client.Error that mentions text.
 func failure(t *testing.T, err error, text string) client.Error {
@@ -90,7 +76,7 @@ func code(err error) int {
 func toolNames(tools iter.Seq2[mcp.Tool, error]) string {
 	var names []string
 	for tool, err := range tools {
-		names = append(names, must(tool, err).Name)
+		names = append(names, expect.Must(tool, err).Name)
 	}
 	return strings.Join(names, " ")
 }
@@ -253,7 +239,7 @@ func (s script) connect(t *testing.T, opts *client.Options) (*client.Client, net
 
 func (s script) client(t *testing.T, opts *client.Options) *client.Client {
 	c, _, err := s.connect(t, opts)
-	return must(c, err)
+	return expect.Must(c, err)
 }
 
 // overHTTP plays the script, except for the requests that intercept answers.

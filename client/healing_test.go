@@ -12,6 +12,7 @@ import (
 
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/client"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	sessions "github.com/kedge-mcp/kedge/internal/session"
 	"github.com/kedge-mcp/kedge/kedgetest"
 	"github.com/kedge-mcp/kedge/mcp"
@@ -24,7 +25,7 @@ func TestACallWhoseSessionEndsIsNotRepeated(t *testing.T) {
 	}
 	for name, outlast := range map[string]func(context.Context) error{
 		"the call is cancelled": func(ctx context.Context) error {
-			must(0, count(ctx))
+			expect.Must(0, count(ctx))
 			<-ctx.Done()
 			return ctx.Err()
 		},
@@ -39,11 +40,11 @@ func TestACallWhoseSessionEndsIsNotRepeated(t *testing.T) {
 				runs.add("paid")
 				return "", outlast(ctx)
 			})
-			c := must(dial(t, kedge.NewHTTPHandler(s, &kedge.HTTPOptions{MaxSessionAge: time.Hour}), client.Options{Revision: handshake}))
+			c := expect.Must(dial(t, kedge.NewHTTPHandler(s, &kedge.HTTPOptions{MaxSessionAge: time.Hour}), client.Options{Revision: handshake}))
 			_, err := c.CallTool(t.Context(), "pay", nil)
-			equal(t, runs.String(), "paid")
-			equal(t, failure(t, err, "may have had its effect").SafeToRetry, false)
-			must(c.CallTool(t.Context(), "work", nil))
+			expect.Equal(t, runs.String(), "paid")
+			expect.Equal(t, failure(t, err, "may have had its effect").SafeToRetry, false)
+			expect.Must(c.CallTool(t.Context(), "work", nil))
 		})
 	}
 }
@@ -66,21 +67,21 @@ func losingAnswers(h mcp.Handler, n int32, status int) http.Handler {
 func TestAnAnswerIsSentAgain(t *testing.T) {
 	opts := client.Options{Revision: handshake, Elicit: answerAs("Ada")}
 	relay := func(t *testing.T, h http.Handler) *client.Client {
-		return kedgetest.Connect(t, must(dial(t, h, opts)), &client.Options{Elicit: opts.Elicit})
+		return kedgetest.Connect(t, expect.Must(dial(t, h, opts)), &client.Options{Elicit: opts.Elicit})
 	}
 	bubble(t, "in a session", func(t *testing.T) {
-		c := must(dial(t, losingAnswers(newShop(nil), 30, http.StatusBadGateway), opts))
-		equal(t, must(client.Call[string](t.Context(), c, "greet", nil)), "Dr Ada")
+		c := expect.Must(dial(t, losingAnswers(newShop(nil), 30, http.StatusBadGateway), opts))
+		expect.Equal(t, expect.Must(client.Call[string](t.Context(), c, "greet", nil)), "Dr Ada")
 	})
 	bubble(t, "by a proxy", func(t *testing.T) {
 		c := relay(t, losingAnswers(newShop(nil), 3, http.StatusServiceUnavailable))
-		equal(t, must(client.Call[string](t.Context(), c, "greet", nil)), "Dr Ada")
+		expect.Equal(t, expect.Must(client.Call[string](t.Context(), c, "greet", nil)), "Dr Ada")
 	})
 	bubble(t, "to a task", func(t *testing.T) {
 		s := newShop(nil)
 		kedge.AddTool(s.Server, mcp.Tool{Name: "later", Task: mcp.TaskRequired}, func(ctx context.Context, _ struct{}) (string, error) { return s.greet(ctx) })
-		c := must(dial(t, losingAnswers(s, 3, http.StatusBadGateway), client.Options{Elicit: opts.Elicit}))
-		equal(t, must(client.Call[string](t.Context(), c, "later", nil)), "Dr Ada")
+		c := expect.Must(dial(t, losingAnswers(s, 3, http.StatusBadGateway), client.Options{Elicit: opts.Elicit}))
+		expect.Equal(t, expect.Must(client.Call[string](t.Context(), c, "later", nil)), "Dr Ada")
 	})
 	for name, c := range map[string]struct {
 		lost   int32
@@ -99,7 +100,7 @@ func TestASessionThatEndsOverHTTPAndSSEIsReplaced(t *testing.T) {
 		var lost atomic.Bool
 		h := kedge.NewHTTPHandler(mcp.HandlerFunc(func(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
 			if req.Method == mcp.MethodCallTool && !lost.Swap(true) {
-				must(0, req.Session.End(ctx))
+				expect.Must(0, req.Session.End(ctx))
 				return nil, sessions.ErrUnserved
 			}
 			return shop.Handle(ctx, req)
@@ -109,9 +110,9 @@ func TestASessionThatEndsOverHTTPAndSSEIsReplaced(t *testing.T) {
 			runs.add("paid")
 			return "", nil
 		})
-		c := must(dial(t, onlyLegacy(h), client.Options{}))
+		c := expect.Must(dial(t, onlyLegacy(h), client.Options{}))
 		_, err := c.CallTool(t.Context(), "pay", nil)
-		equal(t, err, nil)
-		equal(t, runs.String(), "paid")
+		expect.Equal(t, err, nil)
+		expect.Equal(t, runs.String(), "paid")
 	})
 }

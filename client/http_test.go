@@ -13,6 +13,7 @@ import (
 
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/client"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
 	"github.com/kedge-mcp/kedge/kedgetest"
 	"github.com/kedge-mcp/kedge/mcp"
@@ -32,11 +33,11 @@ func callsAnswered(calls *record, reply func(http.ResponseWriter, *http.Request,
 
 func TestEventsAreReadByTheStandard(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c := must(dial(t, callsAnswered(new(record), func(w http.ResponseWriter, r *http.Request, id []byte) {
+		c := expect.Must(dial(t, callsAnswered(new(record), func(w http.ResponseWriter, r *http.Request, id []byte) {
 			events(w, id, ": hello\r\rdata:\n\nevent: other\ndata: "+text("no")+"\n\nevent: message\r\ndata: {\r\ndata: "+text("ok")[1:]+"\r\n\r\n")
 			<-r.Context().Done() // and the stream is never ended
 		}), client.Options{}))
-		equal(t, must(client.Call[string](t.Context(), c, "odd", nil)), "ok")
+		expect.Equal(t, expect.Must(client.Call[string](t.Context(), c, "odd", nil)), "ok")
 	})
 }
 
@@ -66,14 +67,14 @@ func TestOneFailureFailsOneCall(t *testing.T) {
 	} {
 		bubble(t, name, func(t *testing.T) {
 			calls := new(record)
-			conn := must(dial(t, callsAnswered(calls, c.reply), client.Options{MaxSize: 1000}))
+			conn := expect.Must(dial(t, callsAnswered(calls, c.reply), client.Options{MaxSize: 1000}))
 			_, err := conn.CallTool(t.Context(), "odd", nil)
 			got := failure(t, err, c.text)
 			got.Op, got.Err = "", nil
-			equal(t, got, c.want)
-			equal(t, strings.Contains(err.Error(), "secret"), false)
-			equal(t, calls.String(), "call")
-			must(conn.CallTool(t.Context(), "good", nil))
+			expect.Equal(t, got, c.want)
+			expect.Equal(t, strings.Contains(err.Error(), "secret"), false)
+			expect.Equal(t, calls.String(), "call")
+			expect.Must(conn.CallTool(t.Context(), "good", nil))
 		})
 	}
 }
@@ -82,18 +83,18 @@ func TestAServerThatIsDownIsSafeToRetry(t *testing.T) {
 	server := httptest.NewUnstartedServer(plain.overHTTP(nil))
 	server.Config.SetKeepAlivesEnabled(false)
 	server.Start()
-	c := must(client.Dial(t.Context(), server.URL, nil))
+	c := expect.Must(client.Dial(t.Context(), server.URL, nil))
 	defer c.Close()
 	server.Close()
 	_, err := c.CallTool(t.Context(), "any", nil)
-	equal(t, failure(t, err, "dial").SafeToRetry, true)
+	expect.Equal(t, failure(t, err, "dial").SafeToRetry, true)
 }
 
 func TestAStreamIsResumed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var id []byte
 		seen, start := new(record), time.Now()
-		c := must(dial(t, plain.overHTTP(func(w http.ResponseWriter, r *http.Request, m *jsonrpc.Message) bool {
+		c := expect.Must(dial(t, plain.overHTTP(func(w http.ResponseWriter, r *http.Request, m *jsonrpc.Message) bool {
 			switch last := r.Header.Get("Last-Event-Id"); {
 			case m.Method == mcp.MethodCallTool:
 				id = m.ID
@@ -112,8 +113,8 @@ func TestAStreamIsResumed(t *testing.T) {
 			}
 			return true
 		}), client.Options{}))
-		equal(t, must(client.Call[string](t.Context(), c, "any", nil)), "ok")
-		equal(t, seen.String(), "a@3s a@6s b@9s")
+		expect.Equal(t, expect.Must(client.Call[string](t.Context(), c, "any", nil)), "ok")
+		expect.Equal(t, seen.String(), "a@3s a@6s b@9s")
 	})
 }
 
@@ -125,7 +126,7 @@ func TestResumptionGivesUp(t *testing.T) {
 	} {
 		bubble(t, name, func(t *testing.T) {
 			sent := new(record)
-			c := must(dial(t, plain.overHTTP(func(w http.ResponseWriter, r *http.Request, m *jsonrpc.Message) bool {
+			c := expect.Must(dial(t, plain.overHTTP(func(w http.ResponseWriter, r *http.Request, m *jsonrpc.Message) bool {
 				if m.Method == mcp.MethodCallTool {
 					events(w, nil, "id: a\n\n")
 				} else if r.Method == http.MethodGet {
@@ -134,8 +135,8 @@ func TestResumptionGivesUp(t *testing.T) {
 				return m.Method == mcp.MethodCallTool || r.Method == http.MethodGet
 			}), client.Options{Trace: sent.trace}))
 			_, err := c.CallTool(t.Context(), "any", nil)
-			equal(t, failure(t, err, "without a response").SafeToRetry, false)
-			equal(t, sent.count(mcp.MethodCallTool), 1)
+			expect.Equal(t, failure(t, err, "without a response").SafeToRetry, false)
+			expect.Equal(t, sent.count(mcp.MethodCallTool), 1)
 		})
 	}
 }
@@ -152,8 +153,8 @@ func TestRedirectsStayWithinTheOrigin(t *testing.T) {
 				http.Redirect(w, r, to, http.StatusTemporaryRedirect)
 				return true
 			}), client.Options{Header: http.Header{"x-api-key": {"k"}}})
-			equal(t, keys.count("k") > 0, followed)
-			equal(t, err == nil, followed)
+			expect.Equal(t, keys.count("k") > 0, followed)
+			expect.Equal(t, err == nil, followed)
 		})
 	}
 }
@@ -162,9 +163,9 @@ func TestCloseEndsTheSession(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, ended := newShop(nil), new(record)
 		s.OnSessionEnd(func(context.Context) { ended.add("ended") })
-		equal(t, kedgetest.Connect(t, s, &client.Options{Revision: handshake}).Close(), nil)
+		expect.Equal(t, kedgetest.Connect(t, s, &client.Options{Revision: handshake}).Close(), nil)
 		synctest.Wait()
-		equal(t, ended.String(), "ended")
+		expect.Equal(t, ended.String(), "ended")
 	})
 }
 
@@ -172,54 +173,54 @@ func TestALostSessionIsReplacedOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d, sent, logs := new(deployment), new(record), new(record)
 		d.start(t, newShop(nil))
-		c := must(dial(t, d, client.Options{Revision: handshake, Trace: sent.trace, LogLevel: mcp.LevelError, OnNotify: func(n mcp.Notification) {
+		c := expect.Must(dial(t, d, client.Options{Revision: handshake, Trace: sent.trace, LogLevel: mcp.LevelError, OnNotify: func(n mcp.Notification) {
 			logs.add(n.Params.Text("data"))
 		}}))
 		d.start(t, newShop(nil))
 		var calls sync.WaitGroup
 		for range 20 {
-			calls.Go(func() { must(c.CallTool(t.Context(), "work", nil)) })
+			calls.Go(func() { expect.Must(c.CallTool(t.Context(), "work", nil)) })
 		}
 		calls.Wait()
-		equal(t, sent.count("notifications/initialized"), 2)
-		equal(t, logs.count("grave"), 20)
+		expect.Equal(t, sent.count("notifications/initialized"), 2)
+		expect.Equal(t, logs.count("grave"), 20)
 	})
 }
 
 func TestASessionLostWithA400IsReplaced(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		sent := new(record)
-		c := must(dial(t, callsAnswered(new(record), func(w http.ResponseWriter, _ *http.Request, id []byte) {
+		c := expect.Must(dial(t, callsAnswered(new(record), func(w http.ResponseWriter, _ *http.Request, id []byte) {
 			if sent.count("notifications/initialized") == 1 {
 				http.Error(w, `{"jsonrpc":"2.0","id":null,"error":{"code":-32000,"message":"No valid session ID"}}`, http.StatusBadRequest)
 			} else {
 				events(w, id, "data: "+text("ok")+"\n\n")
 			}
 		}), client.Options{Trace: sent.trace}))
-		equal(t, must(client.Call[string](t.Context(), c, "odd", nil)), "ok")
+		expect.Equal(t, expect.Must(client.Call[string](t.Context(), c, "odd", nil)), "ok")
 	})
 }
 
 func TestARollbackToTheHandshakeEra(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		sent := new(record)
-		c := must(dial(t, on(mcp.MethodDiscover, discovered).overHTTP(func(w http.ResponseWriter, r *http.Request, _ *jsonrpc.Message) bool {
+		c := expect.Must(dial(t, on(mcp.MethodDiscover, discovered).overHTTP(func(w http.ResponseWriter, r *http.Request, _ *jsonrpc.Message) bool {
 			refuse := sent.count(mcp.MethodCallTool) > 0 && r.Header.Get("Mcp-Protocol-Version") == stateless
 			if refuse {
 				http.Error(w, "unsupported protocol version", http.StatusBadRequest)
 			}
 			return refuse
 		}), client.Options{Trace: sent.trace}))
-		equal(t, c.Revision(), stateless)
-		must(c.CallTool(t.Context(), "any", nil))
-		equal(t, c.Revision(), handshake)
+		expect.Equal(t, c.Revision(), stateless)
+		expect.Must(c.CallTool(t.Context(), "any", nil))
+		expect.Equal(t, c.Revision(), handshake)
 	})
 }
 
 func TestOneRefusedRequestIsNoRollback(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		sent, start := new(record), time.Now()
-		c := must(dial(t, on(mcp.MethodDiscover, discovered).overHTTP(func(w http.ResponseWriter, _ *http.Request, m *jsonrpc.Message) bool {
+		c := expect.Must(dial(t, on(mcp.MethodDiscover, discovered).overHTTP(func(w http.ResponseWriter, _ *http.Request, m *jsonrpc.Message) bool {
 			if m.Method == mcp.MethodCallTool {
 				http.Error(w, "header too large", http.StatusBadRequest)
 			}
@@ -227,10 +228,10 @@ func TestOneRefusedRequestIsNoRollback(t *testing.T) {
 		}), client.Options{Trace: sent.trace}))
 		for range 5 {
 			_, err := c.CallTool(t.Context(), "any", nil)
-			equal(t, failure(t, err, "too large").Status, http.StatusBadRequest)
+			expect.Equal(t, failure(t, err, "too large").Status, http.StatusBadRequest)
 		}
-		equal(t, sent.count(mcp.MethodCallTool), 5)
-		equal(t, time.Since(start), 0)
+		expect.Equal(t, sent.count(mcp.MethodCallTool), 5)
+		expect.Equal(t, time.Since(start), 0)
 	})
 }
 
@@ -246,8 +247,8 @@ func TestHeaderArgumentsAreLearned(t *testing.T) {
 		s, sent := newShop(nil), new(record)
 		addRouted(s)
 		c := kedgetest.Connect(t, s, &client.Options{Trace: sent.trace})
-		equal(t, must(client.Call[string](t.Context(), c, "routed", object(`{"region":"west"}`))), "west")
-		equal(t, must(client.Call[string](t.Context(), c, "routed", object(`{"region":"a\r\nb"}`))), "=?base64?YQ0KYg==?=")
-		equal(t, sent.String(), "server/discover tools/call tools/list tools/call tools/call")
+		expect.Equal(t, expect.Must(client.Call[string](t.Context(), c, "routed", object(`{"region":"west"}`))), "west")
+		expect.Equal(t, expect.Must(client.Call[string](t.Context(), c, "routed", object(`{"region":"a\r\nb"}`))), "=?base64?YQ0KYg==?=")
+		expect.Equal(t, sent.String(), "server/discover tools/call tools/list tools/call tools/call")
 	})
 }

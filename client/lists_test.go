@@ -10,6 +10,7 @@ import (
 
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/client"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
 	"github.com/kedge-mcp/kedge/kedgetest"
 	"github.com/kedge-mcp/kedge/mcp"
@@ -36,7 +37,7 @@ func TestCursors(t *testing.T) {
 			page := map[string]string{``: `"a"}],"nextCursor":""`, `""`: `"b"}],"nextCursor":"x"`, `"x"`: `"c"}],"nextCursor":""`}
 			return on(mcp.MethodListTools, result(`"tools":[{"inputSchema":{},"name":`+page[string(m.Params.Get("cursor"))]))(m)
 		}).client(t, nil)
-		equal(t, toolNames(c.Tools(t.Context())), "a b c")
+		expect.Equal(t, toolNames(c.Tools(t.Context())), "a b c")
 	})
 }
 
@@ -47,8 +48,8 @@ func TestAnUnusableToolIsLeftOut(t *testing.T) {
 		s := script(func(m *jsonrpc.Message) string {
 			return on(mcp.MethodDiscover, discovered)(m) + on(mcp.MethodListTools, tools)(m)
 		})
-		equal(t, toolNames(s.client(t, nil).Tools(t.Context())), "a d e")
-		equal(t, toolNames(must(dial(t, s.overHTTP(nil), client.Options{})).Tools(t.Context())), "a e")
+		expect.Equal(t, toolNames(s.client(t, nil).Tools(t.Context())), "a d e")
+		expect.Equal(t, toolNames(expect.Must(dial(t, s.overHTTP(nil), client.Options{})).Tools(t.Context())), "a e")
 	})
 }
 
@@ -58,16 +59,16 @@ func TestListsAreKeptUntilStaleOrChanged(t *testing.T) {
 		c := w.Connect(t, s, &client.Options{Trace: sent.trace})
 		fetches := func(want string) int {
 			before := sent.count(mcp.MethodListTools)
-			equal(t, toolNames(c.Tools(t.Context())), want)
+			expect.Equal(t, toolNames(c.Tools(t.Context())), want)
 			return sent.count(mcp.MethodListTools) - before
 		}
 		fetches("add fail greet wait work")
-		equal(t, fetches("add fail greet wait work") == 0, w.Stateless()) // the other era has no ttlMs
+		expect.Equal(t, fetches("add fail greet wait work") == 0, w.Stateless()) // the other era has no ttlMs
 		s.RemoveTool("fail")
 		time.Sleep(time.Minute)
-		equal(t, fetches("add greet wait work"), 1)
+		expect.Equal(t, fetches("add greet wait work"), 1)
 		time.Sleep(time.Hour)
-		equal(t, fetches("add greet wait work"), 1)
+		expect.Equal(t, fetches("add greet wait work"), 1)
 	})
 }
 
@@ -78,7 +79,7 @@ func TestAListThatChangedOnItsWayIsNotKept(t *testing.T) {
 		toolNames(c.Tools(t.Context()))
 		before := sent.count(mcp.MethodListTools)
 		toolNames(c.Tools(t.Context()))
-		equal(t, sent.count(mcp.MethodListTools), before+1)
+		expect.Equal(t, sent.count(mcp.MethodListTools), before+1)
 	})
 }
 
@@ -86,22 +87,22 @@ func TestListen(t *testing.T) {
 	everyWire(t, func(t *testing.T, w kedgetest.Wire) {
 		s, sent := newShop(nil), new(record)
 		c := w.Connect(t, s, &client.Options{Trace: sent.trace})
-		all := must(c.Listen(t.Context(), mcp.Subscription{Tools: true, Prompts: true, URIs: stock.URIs}))
-		one := must(c.Listen(t.Context(), mcp.Subscription{URIs: stock.URIs}))
-		equal(t, all.Accepted, stock)
+		all := expect.Must(c.Listen(t.Context(), mcp.Subscription{Tools: true, Prompts: true, URIs: stock.URIs}))
+		one := expect.Must(c.Listen(t.Context(), mcp.Subscription{URIs: stock.URIs}))
+		expect.Equal(t, all.Accepted, stock)
 		for i := range 500 {
 			s.tool(fmt.Sprint("t", i), s.wait)
 		}
 		time.Sleep(time.Minute)
-		equal(t, changes(all), []client.Change{toolsChange})
+		expect.Equal(t, changes(all), []client.Change{toolsChange})
 		all.Close()
 		synctest.Wait()
 		s.ResourceUpdated("shop://stock")
-		equal(t, changes(one), []client.Change{stockChange})
+		expect.Equal(t, changes(one), []client.Change{stockChange})
 		one.Close()
 		synctest.Wait()
 		if !w.Stateless() {
-			equal(t, [2]int{sent.count("resources/subscribe"), sent.count("resources/unsubscribe")}, [2]int{1, 1})
+			expect.Equal(t, [2]int{sent.count("resources/subscribe"), sent.count("resources/unsubscribe")}, [2]int{1, 1})
 		}
 	})
 }
@@ -109,25 +110,25 @@ func TestListen(t *testing.T) {
 func TestAServerThatNotifiesAfterEveryList(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := on(mcp.MethodListTools, result(`"tools":[]`)+"\n"+toolsChanged).client(t, nil)
-		l := must(c.Listen(t.Context(), mcp.Subscription{Tools: true}))
+		l := expect.Must(c.Listen(t.Context(), mcp.Subscription{Tools: true}))
 		start := time.Now()
 		for range 11 {
 			toolNames(c.Tools(t.Context()))
-			must(l.Next(t.Context()))
+			expect.Must(l.Next(t.Context()))
 		}
-		equal(t, time.Since(start), time.Second)
+		expect.Equal(t, time.Since(start), time.Second)
 	})
 }
 
 func TestTooManyChangesBecomeMissedOnes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, server, _ := plain.connect(t, nil)
-		l := must(c.Listen(t.Context(), stock))
+		l := expect.Must(c.Listen(t.Context(), stock))
 		for i := range 1002 {
-			must(fmt.Fprintf(server, `{"jsonrpc":"2.0","method":"notifications/resources/updated","params":{"uri":"shop://stock/%d"}}`+"\n", i))
+			expect.Must(fmt.Fprintf(server, `{"jsonrpc":"2.0","method":"notifications/resources/updated","params":{"uri":"shop://stock/%d"}}`+"\n", i))
 		}
 		synctest.Wait()
-		equal(t, changes(l), missed(toolsChange, stockChange))
+		expect.Equal(t, changes(l), missed(toolsChange, stockChange))
 	})
 }
 
@@ -136,13 +137,13 @@ func TestListenSurvivesARestart(t *testing.T) {
 		bubble(t, revision, func(t *testing.T) {
 			d, s := new(deployment), newShop(nil)
 			d.start(t, newShop(nil))
-			l := must(must(dial(t, d, client.Options{Revision: revision})).Listen(t.Context(), stock))
+			l := expect.Must(expect.Must(dial(t, d, client.Options{Revision: revision})).Listen(t.Context(), stock))
 			d.start(t, nil)
-			equal(t, changes(l), nil)
+			expect.Equal(t, changes(l), nil)
 			d.start(t, s)
-			equal(t, changes(l), missed(toolsChange, stockChange))
+			expect.Equal(t, changes(l), missed(toolsChange, stockChange))
 			s.ResourceUpdated("shop://stock")
-			equal(t, changes(l), []client.Change{stockChange})
+			expect.Equal(t, changes(l), []client.Change{stockChange})
 		})
 	}
 }
@@ -158,7 +159,7 @@ func TestASubscriptionThatTheServerCancelsIsRenewed(t *testing.T) {
 			}
 			return on(mcp.MethodDiscover, discovered)(m) + on(mcp.MethodListen, reply)(m)
 		}).client(t, &client.Options{Trace: sent.trace})
-		equal(t, changes(must(c.Listen(t.Context(), stock))), missed(toolsChange))
+		expect.Equal(t, changes(expect.Must(c.Listen(t.Context(), stock))), missed(toolsChange))
 	})
 }
 
@@ -176,7 +177,7 @@ func TestASubscriptionThatNeverTakesEffect(t *testing.T) {
 func TestTheSessionStreamSaysWhenItCouldNotResume(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ids, next := new(record), make(chan int)
-		c := must(dial(t, plain.overHTTP(func(w http.ResponseWriter, r *http.Request, _ *jsonrpc.Message) bool {
+		c := expect.Must(dial(t, plain.overHTTP(func(w http.ResponseWriter, r *http.Request, _ *jsonrpc.Message) bool {
 			if r.Method != http.MethodGet {
 				return false
 			}
@@ -192,23 +193,23 @@ func TestTheSessionStreamSaysWhenItCouldNotResume(t *testing.T) {
 			}
 			return true
 		}), client.Options{}))
-		l := must(c.Listen(t.Context(), mcp.Subscription{Tools: true}))
+		l := expect.Must(c.Listen(t.Context(), mcp.Subscription{Tools: true}))
 		next <- 0
-		equal(t, changes(l), nil)
+		expect.Equal(t, changes(l), nil)
 		next <- 0
-		equal(t, changes(l), missed(toolsChange))
-		equal(t, ids.String(), "() (a) (a) ()")
+		expect.Equal(t, changes(l), missed(toolsChange))
+		expect.Equal(t, ids.String(), "() (a) (a) ()")
 		next <- 0
 		_, err := l.Next(t.Context())
-		equal(t, failure(t, err, "401").Status, http.StatusUnauthorized)
+		expect.Equal(t, failure(t, err, "401").Status, http.StatusUnauthorized)
 	})
 }
 
 func TestAServerWithNoStreamIsNotSaidToAnnounce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
-		l := must(must(dial(t, plain.overHTTP(nil), client.Options{})).Listen(ctx, stock))
-		equal(t, l.Accepted, mcp.Subscription{})
+		l := expect.Must(expect.Must(dial(t, plain.overHTTP(nil), client.Options{})).Listen(ctx, stock))
+		expect.Equal(t, l.Accepted, mcp.Subscription{})
 		cancel()
 		_, err := l.Next(t.Context())
 		failure(t, err, "canceled")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/client"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
 	"github.com/kedge-mcp/kedge/kedgetest"
 	"github.com/kedge-mcp/kedge/mcp"
@@ -20,12 +21,12 @@ import (
 func TestCall(t *testing.T) {
 	everyWire(t, func(t *testing.T, w kedgetest.Wire) {
 		c, ctx := w.Connect(t, newShop(nil), nil), t.Context()
-		equal(t, c.Revision(), w.Revision)
-		equal(t, c.Discovery().Info().Name, "shop")
-		equal(t, must(client.Call[sum](ctx, c, "add", pair{9007199254740994, 1})), sum{9007199254740995})
-		equal(t, must(client.Call[string](ctx, c, "add", pair{1, 2})), `{"sum":3}`)
-		equal(t, must(client.Call[[]int](ctx, c, "work", nil)), []int{1, 2})
-		equal(t, must(c.CallTool(ctx, "fail", nil)).IsError, true)
+		expect.Equal(t, c.Revision(), w.Revision)
+		expect.Equal(t, c.Discovery().Info().Name, "shop")
+		expect.Equal(t, expect.Must(client.Call[sum](ctx, c, "add", pair{9007199254740994, 1})), sum{9007199254740995})
+		expect.Equal(t, expect.Must(client.Call[string](ctx, c, "add", pair{1, 2})), `{"sum":3}`)
+		expect.Equal(t, expect.Must(client.Call[[]int](ctx, c, "work", nil)), []int{1, 2})
+		expect.Equal(t, expect.Must(c.CallTool(ctx, "fail", nil)).IsError, true)
 
 		_, err := client.Call[sum](ctx, c, "fail", nil)
 		if failed, ok := errors.AsType[*client.ToolError](err); !ok || failed.Result.Text() != "out of stock" {
@@ -36,7 +37,7 @@ func TestCall(t *testing.T) {
 		_, err = c.CallTool(ctx, "add", []int{1})
 		failure(t, err, "JSON object")
 		_, err = c.ReadResource(ctx, "shop://none")
-		equal(t, code(failure(t, err, "shop://none").Err), mcp.CodeInvalidParams)
+		expect.Equal(t, code(failure(t, err, "shop://none").Err), mcp.CodeInvalidParams)
 	})
 }
 
@@ -57,22 +58,22 @@ func TestResourcesPromptsAndCustomMethods(t *testing.T) {
 		}
 		c, ctx := w.Connect(t, s, nil), t.Context()
 
-		equal(t, toolNames(c.Tools(ctx)), "add fail greet wait work")
+		expect.Equal(t, toolNames(c.Tools(ctx)), "add fail greet wait work")
 		for r, err := range c.Resources(ctx) {
-			heard.add(must(c.ReadResource(ctx, must(r, err).URI)).Contents[0].Text)
+			heard.add(expect.Must(c.ReadResource(ctx, expect.Must(r, err).URI)).Contents[0].Text)
 		}
 		for template, err := range c.Templates(ctx) {
-			heard.add(must(template, err).Name)
+			heard.add(expect.Must(template, err).Name)
 		}
 		for p, err := range c.Prompts(ctx) {
-			heard.add(must(c.GetPrompt(ctx, must(p, err).Name, map[string]string{"tone": "warm"})).Messages[0].Content.Text)
+			heard.add(expect.Must(c.GetPrompt(ctx, expect.Must(p, err).Name, map[string]string{"tone": "warm"})).Messages[0].Content.Text)
 		}
 		typed := mcp.CompleteParams{Ref: mcp.PromptRef("pitch"), Argument: mcp.PartialArgument{Name: "tone", Value: "wa"}}
-		equal(t, must(c.Complete(ctx, typed)).Values, []string{"warm"})
-		equal(t, must(c.Request(ctx, "shop/echo", style{"wry"})).Text("tone"), "wry")
-		equal(t, c.Notify(ctx, "notifications/shop/echo", style{"dry"}), nil)
+		expect.Equal(t, expect.Must(c.Complete(ctx, typed)).Values, []string{"warm"})
+		expect.Equal(t, expect.Must(c.Request(ctx, "shop/echo", style{"wry"})).Text("tone"), "wry")
+		expect.Equal(t, c.Notify(ctx, "notifications/shop/echo", style{"dry"}), nil)
 		synctest.Wait()
-		equal(t, heard.String(), "plenty tone warm wry dry")
+		expect.Equal(t, heard.String(), "plenty tone warm wry dry")
 	})
 }
 
@@ -83,8 +84,8 @@ func TestProgressAndLogsPrecedeTheResult(t *testing.T) {
 			heard.add(n.Method + n.Params.Text("data"))
 		}})
 		ctx := client.WithProgress(t.Context(), func(p mcp.Progress) { heard.add(fmt.Sprint(p.Progress)) })
-		must(c.CallTool(ctx, "work", nil))
-		equal(t, heard.String(), "1 2 3 notifications/messagegrave notifications/shop/bell")
+		expect.Must(c.CallTool(ctx, "work", nil))
+		expect.Equal(t, heard.String(), "1 2 3 notifications/messagegrave notifications/shop/bell")
 	})
 }
 
@@ -95,9 +96,9 @@ func TestEachCallGetsItsOwnResultAndProgress(t *testing.T) {
 		for i := range int64(32) {
 			calls.Go(func() {
 				steps := 0
-				must(c.CallTool(client.WithProgress(t.Context(), func(mcp.Progress) { steps++ }), "work", nil))
-				equal(t, steps, 3)
-				equal(t, must(client.Call[sum](t.Context(), c, "add", pair{i, i})).Sum, 2*i)
+				expect.Must(c.CallTool(client.WithProgress(t.Context(), func(mcp.Progress) { steps++ }), "work", nil))
+				expect.Equal(t, steps, 3)
+				expect.Equal(t, expect.Must(client.Call[sum](t.Context(), c, "add", pair{i, i})).Sum, 2*i)
 			})
 		}
 		calls.Wait()
@@ -111,18 +112,18 @@ func TestCancellationAndCloseReachTheServer(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		_, err := c.CallTool(ctx, "wait", nil)
-		equal(t, errors.Is(err, context.DeadlineExceeded), true)
-		equal(t, failure(t, err, "tools/call").SafeToRetry, false)
+		expect.Equal(t, errors.Is(err, context.DeadlineExceeded), true)
+		expect.Equal(t, failure(t, err, "tools/call").SafeToRetry, false)
 		synctest.Wait()
-		equal(t, s.cancelled.Load(), 1)
+		expect.Equal(t, s.cancelled.Load(), 1)
 
 		time.AfterFunc(time.Second, func() { _ = c.Close() })
 		_, err = c.CallTool(t.Context(), "wait", nil)
-		equal(t, errors.Is(err, client.ErrClosed), true)
+		expect.Equal(t, errors.Is(err, client.ErrClosed), true)
 		synctest.Wait()
-		equal(t, s.cancelled.Load(), 2)
+		expect.Equal(t, s.cancelled.Load(), 2)
 		_, err = c.CallTool(t.Context(), "wait", nil)
-		equal(t, errors.Is(err, client.ErrClosed) && failure(t, err, "closed").SafeToRetry, true)
+		expect.Equal(t, errors.Is(err, client.ErrClosed) && failure(t, err, "closed").SafeToRetry, true)
 	})
 }
 
@@ -138,12 +139,12 @@ func TestQuestionsAreAskedAgainForTheSameParams(t *testing.T) {
 			_, _ = c.Request(t.Context(), mcp.MethodCallTool, params)
 		}
 		if w.Revision < "2025-06-18" {
-			equal(t, asked, 0)
+			expect.Equal(t, asked, 0)
 			return
 		}
-		equal(t, asked, 2)
-		equal(t, string(params.JSON()), `{"name":"greet"}`)
-		equal(t, must(client.Call[string](t.Context(), c, "greet", nil)), "Dr Ada")
+		expect.Equal(t, asked, 2)
+		expect.Equal(t, string(params.JSON()), `{"name":"greet"}`)
+		expect.Equal(t, expect.Must(client.Call[string](t.Context(), c, "greet", nil)), "Dr Ada")
 	})
 }
 
@@ -168,11 +169,11 @@ func TestSamplingRootsAndURLs(t *testing.T) {
 			},
 			ElicitURL: answerAs("nobody"),
 		})
-		equal(t, must(client.Call[string](t.Context(), c, "ask", nil)), "file:///a hi")
+		expect.Equal(t, expect.Must(client.Call[string](t.Context(), c, "ask", nil)), "file:///a hi")
 		_, err := client.Call[string](t.Context(), c, "pay", nil)
-		equal(t, err == nil, w.Revision >= handshake)
+		expect.Equal(t, err == nil, w.Revision >= handshake)
 		_, err = client.Call[string](t.Context(), c, "greet", nil)
-		equal(t, err != nil, true) // pages were declared, and forms were not
+		expect.Equal(t, err != nil, true) // pages were declared, and forms were not
 	})
 }
 
@@ -198,12 +199,12 @@ func TestUndeclaredCapabilitiesAreNotUsed(t *testing.T) {
 		s, sent := newShop(nil), new(record)
 		c := w.Connect(t, s, &client.Options{Trace: sent.trace})
 		_, err := c.GetPrompt(t.Context(), "late", nil)
-		equal(t, code(failure(t, err, "does not declare").Err), mcp.CodeMethodNotFound)
-		equal(t, sent.count(mcp.MethodGetPrompt), 0)
+		expect.Equal(t, code(failure(t, err, "does not declare").Err), mcp.CodeMethodNotFound)
+		expect.Equal(t, sent.count(mcp.MethodGetPrompt), 0)
 
 		kedge.AddPrompt(s.Server, mcp.Prompt{Name: "late"}, func(context.Context, struct{}) (string, error) { return "", nil })
 		_, err = c.GetPrompt(t.Context(), "late", nil)
-		equal(t, err == nil, w.Stateless())
+		expect.Equal(t, err == nil, w.Stateless())
 	})
 }
 
@@ -237,11 +238,11 @@ func TestRequestsOutsideAnyCall(t *testing.T) {
 			`"id":1,"method":"elicitation/create"`,
 			`"method":"notifications/cancelled","params":{"requestId":1}`,
 		} {
-			must(fmt.Fprintf(server, "{\"jsonrpc\":\"2.0\",%s}\n", members))
+			expect.Must(fmt.Fprintf(server, "{\"jsonrpc\":\"2.0\",%s}\n", members))
 			synctest.Wait()
 		}
-		equal(t, answers.String(), `0{} 9007199254740995{"roots":[]} "7"-32601 ""-32602 "x"-32601`)
-		equal(t, heard.String(), "notifications/odd withdrawn")
+		expect.Equal(t, answers.String(), `0{} 9007199254740995{"roots":[]} "7"-32601 ""-32602 "x"-32601`)
+		expect.Equal(t, heard.String(), "notifications/odd withdrawn")
 	})
 }
 
@@ -262,7 +263,7 @@ func BenchmarkCall(b *testing.B) {
 			c := w.Connect(b, newShop(nil), nil)
 			b.ReportAllocs()
 			for b.Loop() {
-				must(client.Call[sum](b.Context(), c, "add", pair{1, 2}))
+				expect.Must(client.Call[sum](b.Context(), c, "add", pair{1, 2}))
 			}
 		})
 	}
@@ -286,7 +287,7 @@ func TestDefaultsCompleteALargeFormInLinearMemory(t *testing.T) {
 	}})
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	equal(t, must(client.Call[string](t.Context(), c, "form", nil)), fmt.Sprint(fields, " mine x"))
+	expect.Equal(t, expect.Must(client.Call[string](t.Context(), c, "form", nil)), fmt.Sprint(fields, " mine x"))
 	runtime.ReadMemStats(&after)
 	if perField := (after.TotalAlloc - before.TotalAlloc) / fields; perField > 20_000 {
 		t.Errorf("allocated %d bytes a field", perField)

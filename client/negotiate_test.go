@@ -10,6 +10,7 @@ import (
 
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/client"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
 	"github.com/kedge-mcp/kedge/kedgetest"
 	"github.com/kedge-mcp/kedge/mcp"
@@ -41,12 +42,12 @@ func TestEraDetection(t *testing.T) {
 				}
 				return c.replies[sent.count(mcp.MethodDiscover)-1]
 			}).connect(t, &client.Options{Trace: sent.trace})
-			equal(t, sent.count(mcp.MethodDiscover), len(c.replies))
+			expect.Equal(t, sent.count(mcp.MethodDiscover), len(c.replies))
 			if c.want == "" {
 				failure(t, err, "connect")
-				equal(t, sent.count("initialize"), 0)
+				expect.Equal(t, sent.count("initialize"), 0)
 			} else {
-				equal(t, must(got, err).Revision(), c.want)
+				expect.Equal(t, expect.Must(got, err).Revision(), c.want)
 			}
 		})
 	}
@@ -59,7 +60,7 @@ func TestAStatelessServerThatIsSlowToStart(t *testing.T) {
 			time.Sleep(time.Until(ready))
 			return on(mcp.MethodDiscover, discovered)(m) + on("initialize", rpcError(mcp.CodeMethodNotFound, "null"))(m)
 		}).client(t, nil)
-		equal(t, c.Revision(), stateless)
+		expect.Equal(t, c.Revision(), stateless)
 	})
 }
 
@@ -74,7 +75,7 @@ func (s slowSignIn) RoundTrip(r *http.Request) (*http.Response, error) {
 	_ = resp.Body.Close()
 	time.Sleep(time.Minute)
 	r = r.Clone(r.Context())
-	r.Body = must(r.GetBody())
+	r.Body = expect.Must(r.GetBody())
 	r.Header.Set("Authorization", "Bearer token")
 	return s.RoundTripper.RoundTrip(r)
 }
@@ -89,9 +90,9 @@ func TestSigningInIsNotSilence(t *testing.T) {
 			return anonymous
 		}))
 		hc.Transport = slowSignIn{hc.Transport}
-		c := must(client.Dial(t.Context(), kedgetest.URL, &client.Options{HTTPClient: hc}))
+		c := expect.Must(client.Dial(t.Context(), kedgetest.URL, &client.Options{HTTPClient: hc}))
 		defer c.Close()
-		equal(t, c.Revision(), stateless)
+		expect.Equal(t, c.Revision(), stateless)
 	})
 }
 
@@ -99,7 +100,7 @@ func TestSilenceOverHTTP(t *testing.T) {
 	for name, opensStream := range map[string]bool{"no reply": false, "a stream with no events": true} {
 		bubble(t, name, func(t *testing.T) {
 			start := time.Now()
-			c := must(dial(t, plain.overHTTP(func(w http.ResponseWriter, r *http.Request, m *jsonrpc.Message) bool {
+			c := expect.Must(dial(t, plain.overHTTP(func(w http.ResponseWriter, r *http.Request, m *jsonrpc.Message) bool {
 				if m.Method != mcp.MethodDiscover {
 					return false
 				}
@@ -109,8 +110,8 @@ func TestSilenceOverHTTP(t *testing.T) {
 				<-r.Context().Done()
 				return true
 			}), client.Options{}))
-			equal(t, c.Revision(), handshake)
-			equal(t, time.Since(start), 5*time.Second)
+			expect.Equal(t, c.Revision(), handshake)
+			expect.Equal(t, time.Since(start), 5*time.Second)
 		})
 	}
 }
@@ -125,9 +126,9 @@ func TestStatusesThatSayNothingOfTheEra(t *testing.T) {
 				return m.Method == mcp.MethodDiscover
 			}), client.Options{})
 			if fallsBack {
-				equal(t, must(c, err).Revision(), handshake)
+				expect.Equal(t, expect.Must(c, err).Revision(), handshake)
 			} else {
-				equal(t, failure(t, err, "HTTP").Status, status)
+				expect.Equal(t, failure(t, err, "HTTP").Status, status)
 			}
 		})
 	}
@@ -136,11 +137,11 @@ func TestStatusesThatSayNothingOfTheEra(t *testing.T) {
 func TestAPinnedRevisionIsKept(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		older := on("initialize", result(`"protocolVersion":"2025-03-26","capabilities":{}`))
-		equal(t, older.client(t, nil).Revision(), "2025-03-26")
+		expect.Equal(t, older.client(t, nil).Revision(), "2025-03-26")
 		_, _, err := older.connect(t, &client.Options{Revision: handshake})
 		failure(t, err, "2025-03-26")
 		_, _, err = older.connect(t, &client.Options{Revision: stateless})
-		equal(t, code(err), mcp.CodeMethodNotFound)
+		expect.Equal(t, code(err), mcp.CodeMethodNotFound)
 	})
 }
 
@@ -154,7 +155,7 @@ func TestCapabilitiesFitTheRevision(t *testing.T) {
 				declared.add(string(m.Params.Get("capabilities")))
 				return ""
 			}).client(t, &client.Options{Revision: revision, Elicit: answerAs("Ada"), ElicitURL: answerAs("Ada")})
-			equal(t, strings.TrimSpace(declared.String()), want)
+			expect.Equal(t, strings.TrimSpace(declared.String()), want)
 		})
 	}
 }
@@ -174,15 +175,15 @@ func TestFallbackToHTTPAndSSE(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := kedge.NewHTTPHandler(newShop(nil), &kedge.HTTPOptions{LegacySSE: true})
 		t.Cleanup(func() { _ = h.Shutdown(t.Context()) })
-		c := must(dial(t, onlyLegacy(h), client.Options{Elicit: answerAs("Ada")}))
-		equal(t, must(client.Call[string](t.Context(), c, "greet", nil)), "Dr Ada")
+		c := expect.Must(dial(t, onlyLegacy(h), client.Options{Elicit: answerAs("Ada")}))
+		expect.Equal(t, expect.Must(client.Call[string](t.Context(), c, "greet", nil)), "Dr Ada")
 	})
 }
 
 func TestAnEndpointEventCannotNameAnotherOrigin(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		_, err := dial(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			equal(t, r.Host, "localhost")
+			expect.Equal(t, r.Host, "localhost")
 			if r.Method == http.MethodGet {
 				events(w, nil, "event: endpoint\ndata: http://localhost:81/post\n\n")
 			} else {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/client"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
 	"github.com/kedge-mcp/kedge/mcp"
 )
@@ -19,7 +20,7 @@ import (
 const roleVariable = "KEDGE_CLIENT_TEST_ROLE"
 
 func childCommand(role string) *exec.Cmd {
-	cmd := exec.Command(must(os.Executable()))
+	cmd := exec.Command(expect.Must(os.Executable()))
 	cmd.Env = append(os.Environ(), roleVariable+"="+role, "GORACE=atexit_sleep_ms=0")
 	return cmd
 }
@@ -57,8 +58,8 @@ func exit(lastWords string) string {
 }
 
 func spawn(t *testing.T, role string, opts *client.Options) *client.Client {
-	c := must(client.Spawn(t.Context(), childCommand(role), opts))
-	t.Cleanup(func() { equal(t, c.Close(), nil) })
+	c := expect.Must(client.Spawn(t.Context(), childCommand(role), opts))
+	t.Cleanup(func() { expect.Equal(t, c.Close(), nil) })
 	return c
 }
 
@@ -67,22 +68,22 @@ func TestADeadChildIsQuotedAndReplaced(t *testing.T) {
 		t.Run(revision, func(t *testing.T) {
 			sent := new(record)
 			c := spawn(t, "shop", &client.Options{Revision: revision, Trace: sent.trace})
-			l := must(c.Listen(t.Context(), mcp.Subscription{Tools: true}))
-			first := must(client.Call[int](t.Context(), c, "pid", nil))
+			l := expect.Must(c.Listen(t.Context(), mcp.Subscription{Tools: true}))
+			first := expect.Must(client.Call[int](t.Context(), c, "pid", nil))
 			_, err := c.CallTool(t.Context(), "crash", nil)
 			failure(t, err, "exit status 3")
-			equal(t, failure(t, err, "the disk is full").SafeToRetry, false)
-			equal(t, len(err.Error()) < 4000, true)
-			equal(t, must(client.Call[int](t.Context(), c, "pid", nil)) != first, true)
-			equal(t, must(l.Next(t.Context())), missed(toolsChange)[0])
-			equal(t, sent.count(mcp.MethodCallTool), 3)
+			expect.Equal(t, failure(t, err, "the disk is full").SafeToRetry, false)
+			expect.Equal(t, len(err.Error()) < 4000, true)
+			expect.Equal(t, expect.Must(client.Call[int](t.Context(), c, "pid", nil)) != first, true)
+			expect.Equal(t, expect.Must(l.Next(t.Context())), missed(toolsChange)[0])
+			expect.Equal(t, sent.count(mcp.MethodCallTool), 3)
 		})
 	}
 }
 
 func TestTheHandshakeGetsAFreshChild(t *testing.T) {
-	equal(t, spawn(t, "brittle", nil).Revision(), handshake)
-	equal(t, spawn(t, "keeps its era", nil).Revision(), "2025-06-18")
+	expect.Equal(t, spawn(t, "brittle", nil).Revision(), handshake)
+	expect.Equal(t, spawn(t, "keeps its era", nil).Revision(), "2025-06-18")
 }
 
 func TestAChildThatCannotStart(t *testing.T) {

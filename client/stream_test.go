@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kedge-mcp/kedge/client"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
 	"github.com/kedge-mcp/kedge/mcp"
 )
@@ -24,7 +25,7 @@ func TestUntidyLinesAreRead(t *testing.T) {
 	} {
 		bubble(t, name, func(t *testing.T) {
 			c := on(mcp.MethodCallTool, reply).client(t, &client.Options{MaxSize: 1000})
-			equal(t, must(client.Call[string](t.Context(), c, "any", nil)), "ok")
+			expect.Equal(t, expect.Must(client.Call[string](t.Context(), c, "any", nil)), "ok")
 		})
 	}
 }
@@ -32,9 +33,9 @@ func TestUntidyLinesAreRead(t *testing.T) {
 func TestALoneSurrogateIsDecodedOrRelayed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := on(mcp.MethodCallTool, text(`cut \ud83d`)).client(t, nil)
-		equal(t, must(client.Call[string](t.Context(), c, "any", nil)), "cut \uFFFD")
-		relayed := must(c.Handle(t.Context(), &mcp.Request{Method: mcp.MethodCallTool}))
-		equal(t, string(relayed.Get("content")), `[{"type":"text","text":"cut \ud83d"}]`)
+		expect.Equal(t, expect.Must(client.Call[string](t.Context(), c, "any", nil)), "cut \uFFFD")
+		relayed := expect.Must(c.Handle(t.Context(), &mcp.Request{Method: mcp.MethodCallTool}))
+		expect.Equal(t, string(relayed.Get("content")), `[{"type":"text","text":"cut \ud83d"}]`)
 	})
 }
 
@@ -56,8 +57,8 @@ func TestAnUnreadableResponseFailsItsCallAlone(t *testing.T) {
 				failure(t, err, c.want)
 			})
 			_, err := conn.CallTool(ctx, "slow", nil)
-			equal(t, errors.Is(err, context.DeadlineExceeded), true)
-			must(conn.CallTool(t.Context(), "good", nil))
+			expect.Equal(t, errors.Is(err, context.DeadlineExceeded), true)
+			expect.Must(conn.CallTool(t.Context(), "good", nil))
 		})
 	}
 }
@@ -77,19 +78,19 @@ func TestAServerThatStopsReadingHoldsNoCallPastItsDeadline(t *testing.T) {
 			cancel()
 			failure(t, err, "deadline")
 		}
-		equal(t, time.Since(start), 300*time.Second)
+		expect.Equal(t, time.Since(start), 300*time.Second)
 	})
 }
 
 func TestAStreamThatEndsFailsCallsAndListeners(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, server, _ := on(mcp.MethodCallTool, silence).connect(t, nil)
-		l := must(c.Listen(t.Context(), mcp.Subscription{Tools: true}))
+		l := expect.Must(c.Listen(t.Context(), mcp.Subscription{Tools: true}))
 		time.AfterFunc(time.Second, func() { _ = server.Close() })
 		_, err := c.CallTool(t.Context(), "any", nil)
-		equal(t, failure(t, err, "closed the connection").SafeToRetry, false)
+		expect.Equal(t, failure(t, err, "closed the connection").SafeToRetry, false)
 		_, err = c.CallTool(t.Context(), "any", nil)
-		equal(t, failure(t, err, "closed the connection").SafeToRetry, true)
+		expect.Equal(t, failure(t, err, "closed the connection").SafeToRetry, true)
 		_, err = l.Next(t.Context())
 		failure(t, err, "closed the connection")
 	})
@@ -108,7 +109,7 @@ func TestASlowReceiverHoldsUpNoOtherCallAndIsBounded(t *testing.T) {
 		_, err := c.CallTool(client.WithProgress(t.Context(), func(mcp.Progress) {
 			if first {
 				first = false
-				must(c.CallTool(t.Context(), "other", nil))
+				expect.Must(c.CallTool(t.Context(), "other", nil))
 			}
 		}), "flood", nil)
 		failure(t, err, "piled up")

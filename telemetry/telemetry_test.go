@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os/exec"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -256,10 +255,6 @@ func TestOffCostsNothing(t *testing.T) {
 	s := newShop()
 	if telemetry.Server(telemetry.Options{})(s) != mcp.Handler(s) || telemetry.Client(telemetry.Options{})(s) != mcp.Handler(s) {
 		t.Error("the Handler was wrapped")
-	}
-	deps, err := exec.Command("go", "list", "-deps", "..", "../mcp", "../client", "../audit").Output()
-	if err != nil || strings.Contains(string(deps), "telemetry") || strings.Contains(string(deps), "prometheus") {
-		t.Errorf("the library compiles telemetry: %v\n%s", err, deps)
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/kedge-mcp/kedge/internal/config"
+	"github.com/kedge-mcp/kedge/internal/expect"
 )
 
 func write(t *testing.T, path, text string) string {
@@ -32,13 +32,6 @@ func load(t *testing.T, path, text string) *config.File {
 		t.Fatal(err)
 	}
 	return f
-}
-
-func same(t *testing.T, got, want any) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("got  %+v\nwant %+v", got, want)
-	}
 }
 
 const sample = `version: 1
@@ -70,21 +63,21 @@ func TestYAML(t *testing.T) {
 	t.Setenv("COUNT", "3")
 	dir := t.TempDir()
 	f := load(t, filepath.Join(dir, "kedge.yaml"), sample)
-	same(t, f.Settings, []config.Setting{{"listen", []string{"127.0.0.1:9000"}, 3}, {"allow-host", []string{"a", "b"}, 4}})
-	same(t, len(f.Sources), 3)
+	expect.Equal(t, f.Settings, []config.Setting{{"listen", []string{"127.0.0.1:9000"}, 3}, {"allow-host", []string{"a", "b"}, 4}})
+	expect.Equal(t, len(f.Sources), 3)
 	ours, twin, sales := f.Sources[0], f.Sources[1], f.Sources[2]
-	same(t, ours.Backend, config.Backend{
+	expect.Equal(t, ours.Backend, config.Backend{
 		Command: []string{filepath.Join(dir, "bin", "server"), "007", "no", "${HOME}", tricky},
 		Dir:     dir, IdleTimeout: 5 * time.Minute, MaxChildren: 3,
 	})
-	same(t, string(ours.Tools["get"].Fixed.JSON()),
+	expect.Equal(t, string(ours.Tools["get"].Fixed.JSON()),
 		fmt.Sprintf(`{"id":9007199254740995123,"zip":"01234","on":true,"day":"2026-01-02","key":%q,"list":[1.50,null]}`, tricky))
-	same(t, []string{ours.Prefix, twin.Prefix, sales.Prefix}, []string{"Our_tools_", "", "sales_"})
-	same(t, []string{twin.Dir, twin.Deny[0], sales.DB}, []string{filepath.Join(dir, "work"), "delete_*", filepath.Join(dir, "data", "sales.sqlite")})
+	expect.Equal(t, []string{ours.Prefix, twin.Prefix, sales.Prefix}, []string{"Our_tools_", "", "sales_"})
+	expect.Equal(t, []string{twin.Dir, twin.Deny[0], sales.DB}, []string{filepath.Join(dir, "work"), "delete_*", filepath.Join(dir, "data", "sales.sqlite")})
 
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(sample)
 	for _, saved := range []string{"\ufeff" + sample, strings.ReplaceAll(sample, "\n", "\r\n"), utf16} {
-		same(t, load(t, f.Path, saved), f)
+		expect.Equal(t, load(t, f.Path, saved), f)
 	}
 }
 
@@ -142,11 +135,11 @@ func TestVSCode(t *testing.T) {
 		/* remote */ "remote": {"type": "http", "url": "https://${input:region}.example/mcp", "headers": {"Authorization": "Bearer ${input:api-key}"}},
 	},
 } // end`)
-	same(t, f.Sources[0].Backend, config.Backend{
+	expect.Equal(t, f.Sources[0].Backend, config.Backend{
 		Command: []string{"node", filepath.Join(dir, "main.js"), "8080"}, Dir: dir,
 		Env: map[string]string{"A": "one two", "PORT": "2", "LEVEL": "debug"},
 	})
-	same(t, f.Sources[1].Backend, config.Backend{URL: "https://eu.example/mcp", Headers: map[string]string{"Authorization": "Bearer sesame"}})
+	expect.Equal(t, f.Sources[1].Backend, config.Backend{URL: "https://eu.example/mcp", Headers: map[string]string{"Authorization": "Bearer sesame"}})
 }
 
 func TestClaudeAndCursor(t *testing.T) {
@@ -154,9 +147,9 @@ func TestClaudeAndCursor(t *testing.T) {
 		"bridge": {"command": "npx", "args": ["--header", "Authorization:${AUTH_HEADER}", "${UNSET:-x}", "${1}"], "env": {"AUTH_HEADER": "sesame"}},
 		"off": {"command": "${UNSET}", "disabled": true},
 		"whole.line": {"command": "npx -y server", "disabledTools": ["rm"], "autoApprove": []}}}`)
-	same(t, f.Sources[0].Command, []string{"npx", "--header", "Authorization:${AUTH_HEADER}", "x", "${1}"})
-	same(t, f.Sources[1].Command, []string{"npx", "-y", "server"})
-	same(t, []string{f.Sources[1].Prefix, f.Sources[1].Deny[0]}, []string{"whole_line_", "rm"})
+	expect.Equal(t, f.Sources[0].Command, []string{"npx", "--header", "Authorization:${AUTH_HEADER}", "x", "${1}"})
+	expect.Equal(t, f.Sources[1].Command, []string{"npx", "-y", "server"})
+	expect.Equal(t, []string{f.Sources[1].Prefix, f.Sources[1].Deny[0]}, []string{"whole_line_", "rm"})
 }
 
 func TestTheManualsExamplesLoad(t *testing.T) {
@@ -169,6 +162,6 @@ func TestTheManualsExamplesLoad(t *testing.T) {
 		_, example, _ := strings.Cut(string(text), "```yaml")
 		example, _, _ = strings.Cut(example, "```")
 		f := load(t, filepath.Join(t.TempDir(), "kedge.yaml"), example)
-		same(t, f.Sources[len(f.Sources)-1].Name, "tracker")
+		expect.Equal(t, f.Sources[len(f.Sources)-1].Name, "tracker")
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/kedge-mcp/kedge/auth"
 	"github.com/kedge-mcp/kedge/auth/jwt"
 	"github.com/kedge-mcp/kedge/internal/connector"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
 	"github.com/kedge-mcp/kedge/mcp"
 )
@@ -28,13 +29,6 @@ const (
 	public = "https://mcp.example.com/sales/mcp"
 	apiID  = "00001111-aaaa-2222-bbbb-3333cccc4444"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func listen(t *testing.T, h http.Handler) string {
 	server := httptest.NewServer(h)
@@ -74,10 +68,10 @@ func generate(t *testing.T, h http.Handler, a connector.Auth) (definition, prope
 		}
 		return new(net.Dialer).DialContext(ctx, network, addr)
 	}}
-	c := connector.Connector{URL: must(connector.ParsePublicURL(public)), Auth: a}
+	c := connector.Connector{URL: expect.Must(connector.ParsePublicURL(public)), Auth: a}
 	server := connector.Server{Public: c.URL, Transport: transport}
 	if h != nil {
-		server.URL = must(url.Parse(listen(t, h) + "/mcp"))
+		server.URL = expect.Must(url.Parse(listen(t, h) + "/mcp"))
 	}
 	if _, err := c.Auth.Discover(t.Context(), server); err != nil {
 		return "", "", err
@@ -87,26 +81,17 @@ func generate(t *testing.T, h http.Handler, a connector.Auth) (definition, prope
 	if err := c.Write(dir, false); err != nil {
 		t.Fatal(err)
 	}
-	read := func(i int) string { return string(jsonx.Canonical(must(os.ReadFile(connector.Paths(dir)[i])))) }
+	read := func(i int) string { return string(jsonx.Canonical(expect.Must(os.ReadFile(connector.Paths(dir)[i])))) }
 	return read(0), read(1), nil
-}
-
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%s is not in\n%s", part, text)
-		}
-	}
 }
 
 func TestEachKindIsFoundWithoutCredentials(t *testing.T) {
 	login := issuer(t, `,"scopes_supported":["openid","offline_access"]`)
 	cloud := issuer(t, `,"cloud_instance_name":"example","scopes_supported":["offline_access"]`)
-	tokens := must(jwt.New(login, public, &jwt.Options{Scopes: []string{"read"}}))
+	tokens := expect.Must(jwt.New(login, public, &jwt.Options{Scopes: []string{"read"}}))
 	entra := func(tenant string, opts jwt.EntraOptions) http.Handler {
 		opts.Authority = cloud
-		return handler(t, must(jwt.Entra(tenant, apiID, &opts)), public)
+		return handler(t, expect.Must(jwt.Entra(tenant, apiID, &opts)), public)
 	}
 	named := jwt.EntraOptions{Options: jwt.Options{Scopes: []string{"Data.Read"}}}
 	oauth := []string{
@@ -122,7 +107,7 @@ func TestEachKindIsFoundWithoutCredentials(t *testing.T) {
 		want   []string
 	}{
 		"open":                    {server: open, want: []string{`"security":[],"securityDefinitions":{}`, `"connectionParameters":{}`}},
-		"key":                     {server: handler(t, must(auth.Keys(auth.Key{Name: "a", Secret: strings.Repeat("k", 20)})), public), want: key},
+		"key":                     {server: handler(t, expect.Must(auth.Keys(auth.Key{Name: "a", Secret: strings.Repeat("k", 20)})), public), want: key},
 		"401 on every path":       {server: refusing(401), want: key},
 		"key checked by a proxy":  {open, connector.Auth{KeyHeader: "Ocp-Key"}, []string{`"name":"Ocp-Key"`}},
 		"key in place of tokens":  {protected, connector.Auth{Kind: connector.APIKey}, key},
@@ -155,8 +140,8 @@ func TestEachKindIsFoundWithoutCredentials(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			contains(t, definition+properties, c.want...)
-			contains(t, definition, `"host":"mcp.example.com"`, `"paths":{"/sales/mcp":{"post":`, `"x-ms-agentic-protocol":"mcp-streamable-1.0"`, `"parameters":[]`)
+			expect.Contains(t, definition+properties, c.want...)
+			expect.Contains(t, definition, `"host":"mcp.example.com"`, `"paths":{"/sales/mcp":{"post":`, `"x-ms-agentic-protocol":"mcp-streamable-1.0"`, `"parameters":[]`)
 		})
 	}
 }
@@ -164,7 +149,7 @@ func TestEachKindIsFoundWithoutCredentials(t *testing.T) {
 func TestWhatCannotWorkIsRefused(t *testing.T) {
 	login, cloud := issuer(t, ""), issuer(t, `,"cloud_instance_name":"example"`)
 	tokens := func(issuer, publicURL string) http.Handler {
-		return handler(t, must(jwt.New(issuer, publicURL, nil)), publicURL)
+		return handler(t, expect.Must(jwt.New(issuer, publicURL, nil)), publicURL)
 	}
 	for want, c := range map[string]struct {
 		server http.Handler
@@ -182,7 +167,7 @@ func TestWhatCannotWorkIsRefused(t *testing.T) {
 		"a GUID":                     {nil, connector.Auth{Issuer: cloud + "/t/v2.0", Scopes: []string{"api://a/x"}, ClientID: "a~secret"}},
 	} {
 		_, _, err := generate(t, c.server, c.given)
-		contains(t, fmt.Sprint(err), want)
+		expect.Contains(t, fmt.Sprint(err), want)
 	}
 }
 
@@ -192,15 +177,15 @@ func TestPublicURLs(t *testing.T) {
 		"https://localhost/hunter2": "this machine", "https://[2001:db8::1]/mcp": "host name", "": "https://",
 	} {
 		_, err := connector.ParsePublicURL(text)
-		if contains(t, fmt.Sprint(err), want); strings.Contains(fmt.Sprint(err), "hunter2") {
+		if expect.Contains(t, fmt.Sprint(err), want); strings.Contains(fmt.Sprint(err), "hunter2") {
 			t.Errorf("the error quotes the URL: %v", err)
 		}
 	}
 }
 
 func TestDescribe(t *testing.T) {
-	info := must(jsonx.Marshal(mcp.Implementation{Name: "x", Title: "Ventes d’été (\x1b2031) for the whole company"}))
-	c := connector.Connector{URL: must(url.Parse(public))}
+	info := expect.Must(jsonx.Marshal(mcp.Implementation{Name: "x", Title: "Ventes d’été (\x1b2031) for the whole company"}))
+	c := connector.Connector{URL: expect.Must(url.Parse(public))}
 	described := c.Describe(&mcp.Discovery{Instructions: "Line\none. " + strings.Repeat("é ", 400), Meta: mcp.Object{{Name: mcp.MetaServerInfo, Value: info}}})
 	if !described || c.Name != "Ventes d été 2031 for the" || !strings.HasPrefix(c.Description, "Line one. é") || len([]rune(c.Description)) != 499 {
 		t.Errorf("described: %v, as %q: %q", described, c.Name, c.Description)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kedge-mcp/kedge/client"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/kedgetest"
 	"github.com/kedge-mcp/kedge/mcp"
 )
@@ -91,7 +92,7 @@ func TestTheFolderCanBeReplaced(t *testing.T) {
 	text, _ := s.search("walrus")
 	equal(t, text, "the folder Handbook cannot be read: there is no such folder\n")
 	_, err := s.ReadResource(t.Context(), base+"old.md")
-	fails(t, err, "no such folder")
+	expect.Error(t, err, "no such folder")
 	s.write(files{"new.md": "walrus"})
 	equal(t, s.names(), []string{"new.md"})
 }
@@ -106,7 +107,7 @@ func TestConcurrentCallersSeeTheirOwnEdits(t *testing.T) {
 				number := fmt.Sprint(1000*(writer+1) + i)
 				mine.write(files{fmt.Sprint(writer, ".txt"): number})
 				text, _ := mine.search(number)
-				contains(t, text, "\n"+number)
+				expect.Contains(t, text, "\n"+number)
 			}
 		})
 	}

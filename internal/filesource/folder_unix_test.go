@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/filesource"
 	"github.com/kedge-mcp/kedge/kedgetest"
 )
@@ -30,11 +31,11 @@ func TestLinksStayInsideAndInSight(t *testing.T) {
 	links["outdir/x.md"], links["git/x.md"], links["sub/up/.env"] = "", "", ""
 	for name := range links {
 		_, err := s.ReadResource(t.Context(), base+name)
-		fails(t, err, "no resource")
+		expect.Error(t, err, "no resource")
 	}
 	text, _ := s.search("secret")
-	contains(t, text, "Nothing matches")
-	contains(t, s.logged(), `file=out.md reason="it is a link to something outside`)
+	expect.Contains(t, text, "Nothing matches")
+	expect.Contains(t, s.logged(), `file=out.md reason="it is a link to something outside`)
 }
 
 // Each swap comes after the file was listed, and before any scan sees it.
@@ -50,7 +51,7 @@ func TestAFileThatTurnsIntoSomethingElse(t *testing.T) {
 			s.check(os.Remove(s.path("a.md")))
 			s.check(swap(s.path("a.md")))
 			_, err := s.ReadResource(t.Context(), base+"a.md")
-			fails(t, err, "no resource")
+			expect.Error(t, err, "no resource")
 			equal(t, s.names(), nil)
 		})
 	}
@@ -60,7 +61,7 @@ func TestAFIFOIsNoFolder(t *testing.T) {
 	s := newFolder(t, nil)
 	s.check(syscall.Mkfifo(s.path("pipe"), 0o644))
 	_, err := filesource.Open(t.Context(), s.path("pipe"), nil)
-	fails(t, err, "not a folder")
+	expect.Error(t, err, "not a folder")
 }
 
 func TestAnEditThatKeepsSizeAndTimeIsSeen(t *testing.T) {
@@ -71,6 +72,6 @@ func TestAnEditThatKeepsSizeAndTimeIsSeen(t *testing.T) {
 		s.write(files{"a.md": word})
 		s.check(os.Chtimes(s.path("a.md"), before.ModTime(), before.ModTime()))
 		text, _ := s.search(word)
-		contains(t, text, "\n"+word)
+		expect.Contains(t, text, "\n"+word)
 	}
 }

@@ -137,20 +137,3 @@ func equal[T any](t testing.TB, got, want T) {
 		t.Errorf("got  %.2000s\nwant %.2000s", a, b)
 	}
 }
-
-func contains(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is not in:\n%.2000s", part, text)
-		}
-	}
-}
-
-func fails(t testing.TB, err error, parts ...string) {
-	if t.Helper(); err == nil {
-		t.Errorf("no error; want %q", parts)
-		return
-	}
-	contains(t, err.Error(), parts...)
-}

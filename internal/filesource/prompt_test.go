@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -34,9 +35,9 @@ func TestPrompts(t *testing.T) {
 	equal(t, s.prompt("remind", map[string]string{"customer": `{{days}} $1 \{{ <b>`, "days": ""}),
 		"Ask {{days}} $1 \\{{ <b> to pay within 030 days.\nKeep {{this}} and {{.That}}.")
 	_, err := s.GetPrompt(t.Context(), "remind", nil)
-	fails(t, err, "customer")
+	expect.Error(t, err, "customer")
 	_, err = s.GetPrompt(t.Context(), "remind", map[string]string{"customer": strings.Repeat(`"`, 230_000)})
-	fails(t, err, "shorten its arguments")
+	expect.Error(t, err, "shorten its arguments")
 
 	s.write(files{"prompts/remind.md": "---\narguments: [who]\n---\nCall {{who}}."})
 	equal(t, s.prompt("remind", map[string]string{"who": "us"}), "Call us.")
@@ -72,10 +73,10 @@ func TestABadPromptIsReportedOnceAndLeftOut(t *testing.T) {
 		s.write(files{"prompts/bad.md": text})
 		equal(t, all(s, s.Prompts), []mcp.Prompt{{Name: "good", Description: "Hi"}})
 		equal(t, s.prompt("good", nil), "Hi")
-		contains(t, s.logged(), "file=prompts/bad.md", want)
+		expect.Contains(t, s.logged(), "file=prompts/bad.md", want)
 		equal(t, strings.Count(s.logged(), "\n"), 1)
 	}
 	s := serve(t, files{"prompts/a b.md": "First", "prompts/a/b.md": "Second"})
 	equal(t, s.prompt("a_b", nil), "First")
-	contains(t, s.logged(), "rename one of them")
+	expect.Contains(t, s.logged(), "rename one of them")
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/filesource"
 	"github.com/kedge-mcp/kedge/kedgetest"
 	"github.com/kedge-mcp/kedge/mcp"
@@ -67,17 +68,17 @@ func TestNothingElseCanBeRead(t *testing.T) {
 		".bytes/%252Eenv", ".git/config", "sub/.key/x", "sub/../.env", "sub", "", "a.md~", "prompts/p.md", "a.md%00",
 	} {
 		_, err := s.ReadResource(t.Context(), base+path)
-		fails(t, err, "no resource")
+		expect.Error(t, err, "no resource")
 	}
 	text, _ := s.search("secret")
-	contains(t, text, "Nothing matches")
+	expect.Contains(t, text, "Nothing matches")
 }
 
 func TestLongTextIsReadInParts(t *testing.T) {
 	text := strings.Repeat("Ein Satz über Häfen.\n", 20_000) + "zeppelin " + strings.Repeat("語", 30_000) + strings.Repeat("\x01", 130_000)
 	s := serve(t, files{"long.txt": text})
 	contents := s.read(base + "long.txt")
-	contains(t, contents[1].Text, "does not fit", "part 1 of 11")
+	expect.Contains(t, contents[1].Text, "does not fit", "part 1 of 11")
 	got := contents[0].Text
 	for len(contents) > 1 {
 		_, next, _ := strings.Cut(contents[1].Text, "The next is ")
@@ -86,11 +87,11 @@ func TestLongTextIsReadInParts(t *testing.T) {
 	}
 	equal(t, got, text)
 	_, links := s.search("zeppelin")
-	contains(t, s.read(links[0])[0].Text, "zeppelin")
+	expect.Contains(t, s.read(links[0])[0].Text, "zeppelin")
 	_, err := s.ReadResource(t.Context(), base+"long.txt?part=12")
-	fails(t, err, "only 11 parts")
+	expect.Error(t, err, "only 11 parts")
 	_, err = s.ReadResource(t.Context(), base+"long.txt?part=0")
-	fails(t, err, "part=1")
+	expect.Error(t, err, "part=1")
 }
 
 func TestLargeFiles(t *testing.T) {
@@ -99,10 +100,10 @@ func TestLargeFiles(t *testing.T) {
 	s.check(os.Truncate(s.path("huge.log"), 17<<20))
 	for name := range large {
 		_, err := s.ReadResource(t.Context(), base+name)
-		fails(t, err, "450000 bytes", "max-reply-bytes")
+		expect.Error(t, err, "450000 bytes", "max-reply-bytes")
 	}
 	text, _ := s.search("anything")
-	contains(t, text, "huge.log (it is too large")
+	expect.Contains(t, text, "huge.log (it is too large")
 	equal(t, len(newFolder(t, large).open(kedgetest.Wire{}, 600_000).read(base + "scan.pdf")[0].Blob), 400_000)
 }
 
@@ -116,7 +117,7 @@ func TestTheLargestListsAndHitsFitInAReply(t *testing.T) {
 	s.write(files{strings.Repeat(long+"/", 4) + "deep.md": "text"})
 	s.open(kedgetest.Wire{}, 0)
 	equal(t, len(s.names()), 110)
-	contains(t, s.logged(), "longer than 600 bytes")
+	expect.Contains(t, s.logged(), "longer than 600 bytes")
 	result, err := s.CallTool(t.Context(), "search_documents", map[string]any{"query": "word", "limit": 20})
 	s.check(err)
 	equal(t, len(result.Content), 40)
@@ -125,9 +126,9 @@ func TestTheLargestListsAndHitsFitInAReply(t *testing.T) {
 func TestOpenSaysWhatIsWrong(t *testing.T) {
 	s := newFolder(t, files{"a.md": ""})
 	_, err := filesource.Open(t.Context(), s.path("nowhere"), nil)
-	fails(t, err, "nowhere", "no such folder")
+	expect.Error(t, err, "nowhere", "no such folder")
 	_, err = filesource.Open(t.Context(), s.path("a.md"), nil)
-	fails(t, err, "a.md", "not a folder")
+	expect.Error(t, err, "a.md", "not a folder")
 	_, err = filesource.Open(t.Context(), s.dir, &filesource.Options{MaxBytes: 1000})
-	fails(t, err, "at least 450000")
+	expect.Error(t, err, "at least 450000")
 }

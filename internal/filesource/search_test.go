@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/kedgetest"
 )
 
@@ -36,7 +37,7 @@ func TestSearchReturnsPassagesWithLinks(t *testing.T) {
 	}
 	equal(t, links, []string{base + "hr/leave.md", base + "pay.txt"})
 	text, _ = s.search("  ")
-	contains(t, text, "blank")
+	expect.Contains(t, text, "blank")
 }
 
 func TestSearchIgnoresCaseAndAccents(t *testing.T) {
@@ -80,8 +81,8 @@ func TestDocumentsAsPeopleSaveThem(t *testing.T) {
 	}
 	s.write(files{"leave.md": "caf\xe9 for parents"})
 	text, _ := s.search("parents")
-	contains(t, text, "Searched by name only: leave.md (it is not UTF-8")
-	contains(t, s.logged(), "save it as UTF-8")
+	expect.Contains(t, text, "Searched by name only: leave.md (it is not UTF-8")
+	expect.Contains(t, s.logged(), "save it as UTF-8")
 }
 
 func word(t *testing.T, body string) string {
@@ -117,23 +118,23 @@ func TestFormats(t *testing.T) {
 		equal(t, s.read(links[0])[0].Text, want)
 	}
 	text, _ := s.search("shackle")
-	contains(t, text, "c › item,price (c.csv, line ", "shackle,7")
+	expect.Contains(t, text, "c › item,price (c.csv, line ", "shackle,7")
 	text, links := s.search("tariffs")
 	equal(t, links, []string{base + "Tariffs%202031.pdf"})
-	contains(t, text, "Only its name was searched", "Searched by name only: Tariffs 2031.pdf (text is not read from this kind of file), d.docx (it is not a Word document, or is encrypted).")
+	expect.Contains(t, text, "Only its name was searched", "Searched by name only: Tariffs 2031.pdf (text is not read from this kind of file), d.docx (it is not a Word document, or is encrypted).")
 }
 
 func TestDescriptionsSayWhatTheFolderIsAbout(t *testing.T) {
 	s := serve(t, files{"README.md": "---\ndescription: Rules for staff.\n---\n# Staff guide", "leave.md": leave, "Expenses.txt": "", "logo.png": ""})
 	const subject = "the documents in Handbook (Staff guide: Rules for staff), which cover: Expenses; Leave policy."
-	contains(t, s.Discovery().Instructions, subject)
-	contains(t, all(s, s.Tools)[0].Description, subject)
+	expect.Contains(t, s.Discovery().Instructions, subject)
+	expect.Contains(t, all(s, s.Tools)[0].Description, subject)
 	equal(t, s.source.Summary(), "Handbook: 4 documents and 0 prompts, read-only")
 	for i := range 300 {
 		s.write(files{fmt.Sprintf("engines/%d.md", i): "# Servicing " + []string{"diesel", "outboard"}[i%2]})
 	}
 	description := all(s, s.Tools)[0].Description
-	if contains(t, description, "engines", "Servicing", "outboard", "Leave"); len(description) > 700 {
+	if expect.Contains(t, description, "engines", "Servicing", "outboard", "Leave"); len(description) > 700 {
 		t.Errorf("the description has %d bytes", len(description))
 	}
 }
@@ -182,5 +183,5 @@ func TestTheIndexIsBounded(t *testing.T) {
 	s := serve(t, files{"a.md": front + strings.Repeat("# a\nb\n", 300_000), "b.md": "walrus"})
 	text, links := s.search("walrus")
 	equal(t, links, []string{base + "b.md"})
-	contains(t, text, "a.md (the folder has more than 128 MiB of text)")
+	expect.Contains(t, text, "a.md (the folder has more than 128 MiB of text)")
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/schema"
 )
 
@@ -25,7 +26,7 @@ func TestDialects(t *testing.T) {
 	} {
 		s := compile(t, text)
 		wantPrepared(t, s, false, `["a"]`, `["a"]`)
-		wantError(t, s.Validate([]byte(`[1]`)), "[0]: got number, expected string")
+		expect.Error(t, s.Validate([]byte(`[1]`)), "[0]: got number, expected string")
 	}
 	s := compile(t, `{"properties":{"s":{"$ref":"https://json-schema.org/draft/2020-12/schema"}}}`)
 	const args = `{"s":{"properties":{"a":{"type":"string"}}}}`
@@ -69,7 +70,7 @@ func TestCompileRefuses(t *testing.T) {
 		`{"title":"` + strings.Repeat("x", 1<<20) + `"}`:                 "larger than",
 	} {
 		_, err := schema.Compile([]byte(text))
-		wantError(t, err, want)
+		expect.Error(t, err, want)
 	}
 }
 
@@ -78,8 +79,8 @@ func TestCostlyValuesAreRefused(t *testing.T) {
 	if err := s.Validate([]byte(`[[[1]]]`)); err != nil {
 		t.Error(err)
 	}
-	wantError(t, s.Validate([]byte(strings.Repeat("[", 40)+strings.Repeat("]", 40))), "too much work")
-	wantError(t, compile(t, `{"minimum":0}`).Validate([]byte(`1e99999999`)), "digits")
+	expect.Error(t, s.Validate([]byte(strings.Repeat("[", 40)+strings.Repeat("]", 40))), "too much work")
+	expect.Error(t, compile(t, `{"minimum":0}`).Validate([]byte(`1e99999999`)), "digits")
 }
 
 func TestUnknownNamesInCompiledSchemas(t *testing.T) {
@@ -105,7 +106,7 @@ func TestUnknownNamesInCompiledSchemas(t *testing.T) {
 			continue
 		}
 		_, err := s.Prepare([]byte(args), false)
-		wantError(t, err, unknown+": unknown name")
+		expect.Error(t, err, unknown+": unknown name")
 	}
 }
 
@@ -120,12 +121,12 @@ func TestRepairsFollowReferencesAndUnions(t *testing.T) {
 		`{"page":{"size":10,"from":0},"either":"7","counts":{"a":1}}`)
 	wantPrepared(t, s, false, `{"page":null,"either":1.0}`, `{"page":null,"either":1.0}`)
 	_, err := s.Prepare([]byte(`{"page":{"size":15}}`), false)
-	wantError(t, err, "page.size: got 15, expected one of: 10, 20")
+	expect.Error(t, err, "page.size: got 15, expected one of: 10, 20")
 }
 
 func TestDefaultsNeverBreakValidArguments(t *testing.T) {
 	s := compile(t, `{"properties":{"a":{"default":1},"b":{}},"oneOf":[{"required":["a"]},{"required":["b"]}]}`)
 	wantPrepared(t, s, false, `{"b":2}`, `{"b":2}`)
-	wantError(t, s.Validate([]byte(`{}`)), "fits no alternative (a: missing | b: missing)")
-	wantError(t, s.Validate([]byte(`{"a":1,"b":2}`)), "fits more than one alternative")
+	expect.Error(t, s.Validate([]byte(`{}`)), "fits no alternative (a: missing | b: missing)")
+	expect.Error(t, s.Validate([]byte(`{"a":1,"b":2}`)), "fits more than one alternative")
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
 	"github.com/kedge-mcp/kedge/internal/schema"
 )
@@ -84,13 +85,6 @@ func compile(t testing.TB, text string) *schema.Schema {
 // holder returns a struct type with one field, F, whose JSON name is f unless tag says otherwise.
 func holder[T any](tag string) reflect.Type {
 	return reflect.StructOf([]reflect.StructField{{Name: "F", Type: reflect.TypeFor[T](), Tag: reflect.StructTag(tag + ` json:"f"`)}})
-}
-
-func wantError(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("error = %v\nwant it to hold %s", err, want)
-	}
 }
 
 func TestPublishedField(t *testing.T) {
@@ -169,7 +163,7 @@ func TestRecursionIsCutButChecked(t *testing.T) {
 		t.Errorf("want three levels and no $ref, got %s", text)
 	}
 	deep := strings.Repeat(`{"kids":[`, 5) + `{"size":true}` + strings.Repeat(`]}`, 5)
-	wantError(t, s.Validate([]byte(deep)), strings.Repeat("kids[0].", 5)+"size: got true")
+	expect.Error(t, s.Validate([]byte(deep)), strings.Repeat("kids[0].", 5)+"size: got true")
 
 	type nest []nest
 	type dense struct{ A, B, C, D, E, F, G, H, I, J, K, L, M, N, O, P, Q, R *dense }
@@ -210,17 +204,17 @@ func TestBadTypesAndTags(t *testing.T) {
 		}](``): `x-mcp-header at "f.X"`,
 	} {
 		_, err := schema.ForInput(typ)
-		wantError(t, err, want)
+		expect.Error(t, err, want)
 	}
 	for _, typ := range []reflect.Type{holder[line](``), holder[[]string](``), holder[[]int](`enum:"1"`), holder[any](``)} {
 		_, err := schema.ForForm(typ)
-		wantError(t, err, "field F: a form holds only")
+		expect.Error(t, err, "field F: a form holds only")
 	}
 }
 
 func TestFormEnforcesWhatItCannotPublish(t *testing.T) {
 	s := build[line](t, schema.ForForm)
-	wantError(t, s.Validate([]byte(`{"sku":"x","qty":1}`)), "sku: got \"x\", expected a string matching")
+	expect.Error(t, s.Validate([]byte(`{"sku":"x","qty":1}`)), "sku: got \"x\", expected a string matching")
 }
 
 func TestOutputFitsItsSchema(t *testing.T) {
@@ -252,11 +246,11 @@ func TestOutputFitsItsSchema(t *testing.T) {
 
 func TestEncodeRefusesWhatDoesNotFit(t *testing.T) {
 	_, err := build[line](t, schema.ForOutput).Encode(line{SKU: "A-1"})
-	wantError(t, err, "qty: got 0")
+	expect.Error(t, err, "qty: got 0")
 	_, err = build[*hidden](t, schema.ForOutput).Encode((*hidden)(nil))
-	wantError(t, err, "got null, expected an object")
+	expect.Error(t, err, "got null, expected an object")
 	_, err = compile(t, `{"required":["a"]}`).Encode(hidden{})
-	wantError(t, err, "a: missing")
+	expect.Error(t, err, "a: missing")
 }
 
 func TestFields(t *testing.T) {

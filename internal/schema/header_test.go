@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"testing"
 
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/schema"
 )
 
@@ -33,10 +34,10 @@ func TestInvalidHeaderParams(t *testing.T) {
 		`{"$defs":{"a":` + fine + `}}`:                     "properties alone",
 	} {
 		_, err := schema.HeaderParams([]byte(`{"properties":{"p":` + property + `}}`))
-		wantError(t, err, want)
+		expect.Error(t, err, want)
 	}
 	_, err := schema.HeaderParams([]byte(fine))
-	wantError(t, err, "properties alone")
+	expect.Error(t, err, "properties alone")
 }
 
 func TestHeaderValue(t *testing.T) {
@@ -66,5 +67,5 @@ func TestHeaderIntegersStayInTheSafeRange(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	wantError(t, s.Validate([]byte(`{"f":9007199254740992}`)), "to 9007199254740991")
+	expect.Error(t, s.Validate([]byte(`{"f":9007199254740992}`)), "to 9007199254740991")
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
 	"github.com/kedge-mcp/kedge/internal/schema"
 )
@@ -65,7 +66,7 @@ func TestBlanksAreDroppedOnlyWhenReadOnly(t *testing.T) {
 		}
 		for _, args := range []string{`{"customer":""}`, `{"customer":null}`, ``, `null`} {
 			_, err := s.Prepare([]byte(args), true)
-			wantError(t, err, "customer: ")
+			expect.Error(t, err, "customer: ")
 		}
 	})
 }
@@ -124,7 +125,7 @@ func TestMessagesAreBounded(t *testing.T) {
 func TestMalformedJSONIsAnError(t *testing.T) {
 	bothKinds(t, func(t *testing.T, s *schema.Schema) {
 		for _, data := range []string{` `, `{`, `{"customer"`, `{"ids":[1,`, `{"ids":[1}}`, `{"customer":"ab"} 1`, `]`} {
-			wantError(t, s.Validate([]byte(data)), "cannot be checked")
+			expect.Error(t, s.Validate([]byte(data)), "cannot be checked")
 			if got, err := s.Prepare([]byte(data), true); err == nil {
 				t.Errorf("Prepare(%s) = %s", data, got)
 			}
@@ -135,11 +136,11 @@ func TestMalformedJSONIsAnError(t *testing.T) {
 func TestRepairStaysWithinBounds(t *testing.T) {
 	deep := jsonx.Quote(strings.Repeat(`[{"kids":`, 100) + `[]` + strings.Repeat(`}]`, 100))
 	_, err := build[tree](t, schema.ForInput).Prepare(fmt.Appendf(nil, `{"kids":%s}`, deep), false)
-	wantError(t, err, "expected an array")
+	expect.Error(t, err, "expected an array")
 
 	s := compile(t, `{"properties":{"rows":{"items":{"properties":{"a":{"default":"`+strings.Repeat("x", 1<<16)+`"}}}}}}`)
 	_, err = s.Prepare([]byte(`{"rows":[`+strings.Repeat(`{},`, 300)+`{}]}`), false)
-	wantError(t, err, "defaults add more than")
+	expect.Error(t, err, "defaults add more than")
 }
 
 const validOrder = `{"customer":"a\u00e9","limit":3,"status":"open","due":"2026-01-31T09:30:00Z","extra":{"a":[1]},` +

@@ -19,6 +19,7 @@ import (
 	"github.com/lestrrat-go/jwx/v3/jwk"
 	"github.com/lestrrat-go/jwx/v3/jws/jwsbb"
 
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
 )
 
@@ -50,27 +51,29 @@ type Key struct {
 
 // NewKey returns a new ES256 key.
 func NewKey(id string) Key {
-	return Key{ID: id, Algorithm: "ES256", private: must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))}
+	return Key{ID: id, Algorithm: "ES256", private: expect.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))}
 }
 
 // RSAKey returns an RS256 key. It is always the same one, as they are slow to make.
 func RSAKey(id string) Key { return Key{ID: id, Algorithm: "RS256", private: rsaKey()} }
 
-var rsaKey = sync.OnceValue(func() *rsa.PrivateKey { return must(rsa.GenerateKey(rand.Reader, 2048)) })
+var rsaKey = sync.OnceValue(func() *rsa.PrivateKey { return expect.Must(rsa.GenerateKey(rand.Reader, 2048)) })
 
 // Sign returns a JWT, with changes, which may be nil, made to the usual header.
 func (k Key) Sign(claims, changes Claims) string {
 	signed := Encode(Claims{"typ": "JWT", "alg": k.Algorithm, "kid": k.ID}.With(changes)) + "." + Encode(claims)
-	return signed + "." + base64.RawURLEncoding.EncodeToString(must(jwsbb.Sign(k.private, k.Algorithm, []byte(signed), nil)))
+	return signed + "." + base64.RawURLEncoding.EncodeToString(expect.Must(jwsbb.Sign(k.private, k.Algorithm, []byte(signed), nil)))
 }
 
 // Encode returns one part of a JWT.
-func Encode(c Claims) string { return base64.RawURLEncoding.EncodeToString(must(jsonx.Marshal(c))) }
+func Encode(c Claims) string {
+	return base64.RawURLEncoding.EncodeToString(expect.Must(jsonx.Marshal(c)))
+}
 
 // Public returns the key as it is published.
 func (k Key) Public() Claims {
 	var c Claims
-	if err := jsonx.Unmarshal(must(jsonx.Marshal(must(jwk.PublicKeyOf(k.private)))), &c); err != nil {
+	if err := jsonx.Unmarshal(expect.Must(jsonx.Marshal(expect.Must(jwk.PublicKeyOf(k.private)))), &c); err != nil {
 		panic(err)
 	}
 	return c.With(Claims{"kid": k.ID, "use": "sig"}).With(k.Fields)
@@ -142,14 +145,14 @@ func (s *Issuer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	status, body := s.answer(r)
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_, _ = w.Write(must(jsonx.Marshal(body))) // the client reports a broken answer
+	_, _ = w.Write(expect.Must(jsonx.Marshal(body))) // the client reports a broken answer
 }
 
 func (s *Issuer) answer(r *http.Request) (int, Claims) {
 	if s.down {
 		return http.StatusBadGateway, nil
 	}
-	home := must(url.Parse(s.URL))
+	home := expect.Must(url.Parse(s.URL))
 	switch origin := "http://" + home.Host; r.URL.Path {
 	case strings.TrimSuffix(home.Path, "/") + "/.well-known/openid-configuration":
 		return http.StatusOK, Claims{"issuer": s.URL, "jwks_uri": origin + "/keys", "introspection_endpoint": origin + "/introspect"}
@@ -167,11 +170,4 @@ func (s *Issuer) answer(r *http.Request) (int, Claims) {
 		return http.StatusOK, Claims{"active": claims != nil}.With(claims)
 	}
 	return http.StatusNotFound, nil
-}
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
 }

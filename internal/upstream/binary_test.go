@@ -10,6 +10,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/testenv"
 	"github.com/kedge-mcp/kedge/kedgetest"
 )
@@ -27,7 +28,7 @@ func deploy(t *testing.T, flags ...string) *deployment {
 	spec, j := command(t, "both")
 	d.journal = j
 	keys := filepath.Join(t.TempDir(), "keys")
-	must(0, os.WriteFile(keys, []byte("ada "+key("ada")+"\nbob "+key("bob")), 0o600))
+	expect.Must(0, os.WriteFile(keys, []byte("ada "+key("ada")+"\nbob "+key("bob")), 0o600))
 	args := slices.Concat([]string{"serve", "--listen", "127.0.0.1:0", "--store", redis.URL, "--api-keys", keys}, flags, []string{"--"}, spec.Command)
 	for range 2 {
 		d.replicas = append(d.replicas, testenv.Serve(t, exec.Command(testenv.Binary(t, "cmd/kedge"), args...)))
@@ -60,7 +61,7 @@ func TestCountingThroughTwoReplicasAndRedis(t *testing.T) {
 		ada.expect("greet", "Hi "+key("ada"), "Hi "+key("ada"))
 	}
 	for _, replica := range d.replicas {
-		equal(t, replica.Stop(), nil)
+		expect.Equal(t, replica.Stop(), nil)
 	}
 	awaitExit(t, d.journal.pids("start")...)
 }
@@ -70,7 +71,7 @@ func TestKillingLeavesNoProcess(t *testing.T) {
 	d := deploy(t, "--isolation", "session")
 	owner := through(t, d.replicas[0]).connect(key("ada"), handshake)
 	child, grandchild := owner.number("pid"), owner.number("fork")
-	must(0, must(os.FindProcess(child)).Kill())
+	expect.Must(0, expect.Must(os.FindProcess(child)).Kill())
 	awaitExit(t, child, grandchild)
 
 	child, grandchild = owner.number("pid"), owner.number("fork")

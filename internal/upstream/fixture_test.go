@@ -14,6 +14,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/kedge-mcp/kedge"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
 	"github.com/kedge-mcp/kedge/mcp"
 )
@@ -38,7 +39,7 @@ func TestMain(m *testing.M) {
 
 // serveFixture notes its start, and the method of each message, in the journal.
 func serveFixture(journal, era string) {
-	file := must(os.OpenFile(journal, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600))
+	file := expect.Must(os.OpenFile(journal, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600))
 	note := func(event string) { fmt.Fprintln(file, os.Getpid(), event) }
 	note("start")
 	if complaint := os.Getenv("COMPLAIN"); complaint != "" {

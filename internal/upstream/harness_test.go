@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"reflect"
 	"strconv"
 	"strings"
 	"sync"
@@ -18,33 +17,13 @@ import (
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/auth"
 	"github.com/kedge-mcp/kedge/client"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/testenv"
 	"github.com/kedge-mcp/kedge/internal/upstream"
 	"github.com/kedge-mcp/kedge/kedgetest"
 	"github.com/kedge-mcp/kedge/mcp"
 	"github.com/kedge-mcp/kedge/store"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func equal[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("got %v, want %v", got, want)
-	}
-}
-
-func fails(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got the error %v, want one with %q", err, want)
-	}
-}
 
 func inEachEra(t *testing.T, test func(t *testing.T, era string)) {
 	for _, era := range eras {
@@ -59,7 +38,7 @@ type journal string
 func command(t *testing.T, era string) (upstream.Spec, journal) {
 	file := filepath.Join(t.TempDir(), "journal")
 	return upstream.Spec{
-		Name: "shop", Command: []string{must(os.Executable()), fixtureWord, file, era},
+		Name: "shop", Command: []string{expect.Must(os.Executable()), fixtureWord, file, era},
 		Env: map[string]string{"GORACE": "atexit_sleep_ms=0"},
 	}, journal(file)
 }
@@ -69,7 +48,7 @@ func (j journal) pids(event string) (pids []int) {
 	data, _ := os.ReadFile(string(j))
 	for line := range strings.Lines(string(data)) {
 		if pid, noted, _ := strings.Cut(strings.TrimSpace(line), " "); noted == event {
-			pids = append(pids, must(strconv.Atoi(pid)))
+			pids = append(pids, expect.Must(strconv.Atoi(pid)))
 		}
 	}
 	return pids
@@ -131,7 +110,7 @@ func newGateway(t *testing.T, spec upstream.Spec, stores ...store.Store) *gatewa
 	log := slog.New(slog.NewTextHandler(g.log, nil))
 	var replicas []http.Handler
 	for _, st := range stores {
-		u := must(upstream.New(spec, log))
+		u := expect.Must(upstream.New(spec, log))
 		h := kedge.NewHTTPHandler(u, &kedge.HTTPOptions{Store: st, Logger: log, Auth: auth.Func(func(r *http.Request) (*mcp.Caller, error) {
 			return &mcp.Caller{Subject: auth.Bearer(r)}, nil
 		})})
@@ -164,7 +143,7 @@ func (g *gateway) connect(who, era string, tune ...func(*client.Options)) caller
 	opts := &client.Options{
 		Revision: era, HTTPClient: g.http, Header: http.Header{"Authorization": {"Bearer " + who}}, Logger: slog.New(slog.DiscardHandler),
 		Elicit: func(context.Context, mcp.ElicitParams) (mcp.ElicitResult, error) {
-			return mcp.ElicitResult{Action: mcp.ActionAccept, Content: must(mcp.NewObject(name{who}))}, nil
+			return mcp.ElicitResult{Action: mcp.ActionAccept, Content: expect.Must(mcp.NewObject(name{who}))}, nil
 		},
 	}
 	for _, f := range tune {
@@ -192,12 +171,12 @@ func (c caller) expect(tool string, results ...string) {
 	}
 }
 
-func (c caller) number(tool string) int { return must(strconv.Atoi(must(c.try(tool)))) }
+func (c caller) number(tool string) int { return expect.Must(strconv.Atoi(expect.Must(c.try(tool)))) }
 
 func (c caller) has(tool string) bool {
 	c.t.Helper()
 	for listed, err := range c.Tools(c.t.Context()) {
-		if must(listed, err).Name == tool {
+		if expect.Must(listed, err).Name == tool {
 			return true
 		}
 	}
@@ -228,22 +207,22 @@ func checkEverythingCrosses(t *testing.T, g *gateway, era string, noted func(eve
 		opts.LogLevel, opts.OnNotify = mcp.LevelInfo, func(n mcp.Notification) { fmt.Fprint(logs, n.Params.Text("data")) }
 	})
 	c.expect("greet", "Hi ada", "Hi ada")
-	equal(t, must(c.ReadResource(t.Context(), noteURI)).Contents[0].Text, "Nothing yet.")
+	expect.Equal(t, expect.Must(c.ReadResource(t.Context(), noteURI)).Contents[0].Text, "Nothing yet.")
 	const odd = `{"n":9007199254740995,"x":1.50}`
-	equal(t, string(must(c.Request(t.Context(), "echo/params", must(mcp.ParseObject([]byte(odd))))).Without("resultType", "_meta").JSON()), odd)
+	expect.Equal(t, string(expect.Must(c.Request(t.Context(), "echo/params", expect.Must(mcp.ParseObject([]byte(odd))))).Without("resultType", "_meta").JSON()), odd)
 
 	steps := 0.0
-	must(c.CallTool(client.WithProgress(t.Context(), func(p mcp.Progress) { steps++; equal(t, p.Progress, steps) }), "steps", nil))
-	equal(t, steps, 20)
+	expect.Must(c.CallTool(client.WithProgress(t.Context(), func(p mcp.Progress) { steps++; expect.Equal(t, p.Progress, steps) }), "steps", nil))
+	expect.Equal(t, steps, 20)
 	testenv.Eventually(t, "the log message arrives", func() bool { return logs.String() == "done" })
 
-	lists, contents := must(c.Listen(t.Context(), mcp.Subscription{Tools: true})), must(c.Listen(t.Context(), mcp.Subscription{URIs: []string{noteURI}}))
+	lists, contents := expect.Must(c.Listen(t.Context(), mcp.Subscription{Tools: true})), expect.Must(c.Listen(t.Context(), mcp.Subscription{URIs: []string{noteURI}}))
 	defer lists.Close()
 	defer contents.Close()
 	c.expect("grow", "ok")
 	hears(t, lists, mcp.NotifyToolsChanged)
 	hears(t, contents, mcp.NotifyResourceUpdated)
-	equal(t, c.has("grown"), true)
+	expect.Equal(t, c.has("grown"), true)
 
 	ctx, cancel := context.WithCancel(t.Context())
 	var calling sync.WaitGroup

@@ -15,6 +15,7 @@ import (
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/client"
 	"github.com/kedge-mcp/kedge/internal/cluster"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
 	"github.com/kedge-mcp/kedge/internal/upstream"
 	"github.com/kedge-mcp/kedge/kedgetest"
@@ -48,7 +49,7 @@ func newRemote(t *testing.T, era string) *remote {
 		req.Body = io.NopCloser(bytes.NewReader(body))
 		m, _ := jsonrpc.Parse(body)
 		fmt.Fprintln(&r.events, req.Method, m.Method)
-		equal(t, req.Header.Get("X-Key")+req.Header.Get("Authorization"), "ours")
+		expect.Equal(t, req.Header.Get("X-Key")+req.Header.Get("Authorization"), "ours")
 		if m.Method == "initialize" || m.Method == mcp.MethodDiscover {
 			cluster.Sleep(req.Context(), time.Duration(r.delay.Load()))
 		}
@@ -148,24 +149,24 @@ func TestAnIdleChildIsEndedUnlessNeeded(t *testing.T) {
 			return cancel
 		},
 		"a question": func(c caller) func() {
-			req := &mcp.Request{Method: mcp.MethodCallTool, Params: must(mcp.NewObject(name{"greet"}))}
+			req := &mcp.Request{Method: mcp.MethodCallTool, Params: expect.Must(mcp.NewObject(name{"greet"}))}
 			req.Client.Capabilities.Elicitation = &mcp.ElicitationCapability{}
 			var asked mcp.InputRequired
-			must(0, must(c.Handle(c.t.Context(), req)).Decode(&asked))
+			expect.Must(0, expect.Must(c.Handle(c.t.Context(), req)).Decode(&asked))
 			return func() {
 				req.Params = asked.Answered(req.Params, mcp.Object{{Name: "question", Value: []byte(`{"action":"accept","content":{"name":"late"}}`)}})
-				equal(c.t, bytes.Contains(must(c.Handle(c.t.Context(), req)).JSON(), []byte("Hi late")), true)
+				expect.Equal(c.t, bytes.Contains(expect.Must(c.Handle(c.t.Context(), req)).JSON(), []byte("Hi late")), true)
 			}
 		},
 		"a subscription": func(c caller) func() {
-			return must(c.Listen(c.t.Context(), mcp.Subscription{URIs: []string{noteURI}})).Close
+			return expect.Must(c.Listen(c.t.Context(), mcp.Subscription{URIs: []string{noteURI}})).Close
 		},
 	} {
 		bubble(t, need, func(t *testing.T) {
 			r := newRemote(t, handshake)
 			r.spec.IdleTimeout, r.spec.Revision = idle, handshake
 			c := newGateway(t, r.spec).connect("ada", stateless)
-			lists := must(c.Listen(t.Context(), mcp.Subscription{Tools: true})) // which needs no child
+			lists := expect.Must(c.Listen(t.Context(), mcp.Subscription{Tools: true})) // which needs no child
 			defer lists.Close()
 			c.expect("count", "1")
 			end := begin(c)
@@ -187,10 +188,10 @@ func TestATaskKeepsItsChild(t *testing.T) {
 		r := newRemote(t, stateless)
 		r.spec.IdleTimeout = time.Minute
 		c := newGateway(t, r.spec).connect("ada", stateless)
-		task := must(c.StartTask(t.Context(), "job", nil))
+		task := expect.Must(c.StartTask(t.Context(), "job", nil))
 		const started = "POST " + mcp.MethodListen // as each child does once
 		time.Sleep(10 * time.Minute)
-		must(c.WaitTask(t.Context(), task))
+		expect.Must(c.WaitTask(t.Context(), task))
 		r.expect(t, started, 1)
 		time.Sleep(3 * time.Minute)
 		c.expect("era", stateless)
@@ -212,7 +213,7 @@ func TestASessionEndsWithItsChild(t *testing.T) {
 			c.expect("count", "1")
 			time.Sleep(10 * time.Minute)
 			c.expect("count", map[bool]string{false: "1", true: "2"}[connected])
-			equal(t, strings.Count(sent.String(), `"initialize"`), map[bool]int{false: 2, true: 1}[connected])
+			expect.Equal(t, strings.Count(sent.String(), `"initialize"`), map[bool]int{false: 2, true: 1}[connected])
 		})
 	}
 }
@@ -223,18 +224,18 @@ func TestAListDoesNotWaitForAColdStart(t *testing.T) {
 		r.delay.Store(int64(3 * time.Second))
 		g := newGateway(t, r.spec)
 		ada := g.connect("ada", handshake)
-		equal(t, ada.has("grown"), false)
+		expect.Equal(t, ada.has("grown"), false)
 		ada.expect("grow", "ok") // which, at this URL, everyone sees
 		time.Sleep(time.Hour)
 
 		began := time.Now()
 		bob := g.connect("bob", handshake)
-		l := must(bob.Listen(t.Context(), mcp.Subscription{Tools: true}))
+		l := expect.Must(bob.Listen(t.Context(), mcp.Subscription{Tools: true}))
 		defer l.Close()
-		equal(t, bob.has("grown"), false)
-		equal(t, time.Since(began) < time.Second, true)
+		expect.Equal(t, bob.has("grown"), false)
+		expect.Equal(t, time.Since(began) < time.Second, true)
 		hears(t, l, mcp.NotifyToolsChanged)
-		equal(t, bob.has("grown"), true)
+		expect.Equal(t, bob.has("grown"), true)
 	})
 }
 
@@ -248,13 +249,13 @@ func TestStartingBacksOff(t *testing.T) {
 			return err
 		}
 		for range 1000 {
-			fails(t, list(), `"shop" answered HTTP 503`)
+			expect.Error(t, list(), `"shop" answered HTTP 503`)
 			time.Sleep(10 * time.Millisecond)
 		}
 		r.expect(t, "POST initialize", 7)
 		r.down.Store(false)
 		time.Sleep(10 * time.Second)
-		equal(t, list(), nil)
+		expect.Equal(t, list(), nil)
 	})
 }
 
@@ -264,10 +265,10 @@ func TestASessionWhoseChildIsGoneGets404(t *testing.T) {
 		r.spec.Isolation, r.spec.IdleTimeout = upstream.Session, time.Minute
 		g, session := newGateway(t, r.spec), http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
 		post := func(message string) int {
-			req := must(http.NewRequestWithContext(t.Context(), http.MethodPost, kedgetest.URL, strings.NewReader(`{"jsonrpc":"2.0","id":1,`+message+`}`)))
+			req := expect.Must(http.NewRequestWithContext(t.Context(), http.MethodPost, kedgetest.URL, strings.NewReader(`{"jsonrpc":"2.0","id":1,`+message+`}`)))
 			req.Header = session.Clone()
 			resp, err := g.http.Do(req)
-			must(0, err)
+			expect.Must(0, err)
 			defer resp.Body.Close()
 			if id := resp.Header.Get("Mcp-Session-Id"); id != "" {
 				session.Set("Mcp-Session-Id", id)
@@ -276,10 +277,10 @@ func TestASessionWhoseChildIsGoneGets404(t *testing.T) {
 		}
 		const call = `"method":"tools/call","params":{"name":"era"}`
 		post(`"method":"initialize","params":{"protocolVersion":"` + handshake + `","capabilities":{},"clientInfo":{"name":"c","version":"1"}}`)
-		equal(t, post(call), http.StatusOK)
+		expect.Equal(t, post(call), http.StatusOK)
 		time.Sleep(3 * time.Minute)
-		equal(t, post(call), http.StatusNotFound)
-		equal(t, post(`"method":"ping"`), http.StatusNotFound)
+		expect.Equal(t, post(call), http.StatusNotFound)
+		expect.Equal(t, post(`"method":"ping"`), http.StatusNotFound)
 		r.expect(t, "POST "+mcp.MethodCallTool, 1)
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kedge-mcp/kedge/client"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/upstream"
 	"github.com/kedge-mcp/kedge/mcp"
 	"github.com/kedge-mcp/kedge/store"
@@ -76,7 +77,7 @@ func TestReplicasAgreeOnOneChild(t *testing.T) {
 		ada := g.connect("ada", stateless)
 		var calling sync.WaitGroup
 		for range 20 {
-			calling.Go(func() { must(ada.try("count")) })
+			calling.Go(func() { expect.Must(ada.try("count")) })
 		}
 		calling.Wait()
 		time.Sleep(time.Minute)
@@ -107,7 +108,7 @@ func TestASessionsChildEndsWhereverTheSessionDoes(t *testing.T) {
 			c.expect("count", counts...)
 			time.Sleep(5 * time.Minute) // for the spares to go
 			ended := r.count(sessionEnded)
-			must(0, c.Close())
+			expect.Must(0, c.Close())
 			r.expect(t, sessionEnded, ended+1)
 		})
 	}
@@ -118,7 +119,7 @@ func addressed(t *testing.T, r *remote) (g *gateway, wires []*wire, call func(re
 	g, wires = twoReplicas(t, r.spec)
 	time.Sleep(time.Second)
 	call = func(replica int, tool string) (string, error) {
-		req := &mcp.Request{Method: mcp.MethodCallTool, Params: must(mcp.NewObject(name{tool})), Caller: &mcp.Caller{Subject: "ada"}}
+		req := &mcp.Request{Method: mcp.MethodCallTool, Params: expect.Must(mcp.NewObject(name{tool})), Caller: &mcp.Caller{Subject: "ada"}}
 		result, err := g.upstreams[replica].Handle(t.Context(), req)
 		var decoded mcp.ToolResult
 		err = errors.Join(err, result.Decode(&decoded))
@@ -131,19 +132,19 @@ func TestALapsedLease(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRemote(t, handshake)
 		_, wires, call := addressed(t, r)
-		equal(t, must(call(0, "count"))+must(call(1, "count")), "12")
+		expect.Equal(t, expect.Must(call(0, "count"))+expect.Must(call(1, "count")), "12")
 		time.AfterFunc(time.Minute, func() { wires[0].cut.Store(true) })
 		began := time.Now()
 		_, err := call(1, "wait")
-		fails(t, err, "was lost")
-		equal(t, time.Since(began) > time.Minute, true)
+		expect.Error(t, err, "was lost")
+		expect.Equal(t, time.Since(began) > time.Minute, true)
 
-		equal(t, must(call(1, "count")), "1")
+		expect.Equal(t, expect.Must(call(1, "count")), "1")
 		_, err = call(0, "count")
-		fails(t, err, "store is unavailable")
+		expect.Error(t, err, "store is unavailable")
 		wires[0].cut.Store(false)
 		time.Sleep(5 * time.Second)
-		equal(t, must(call(0, "count")), "2")
+		expect.Equal(t, expect.Must(call(0, "count")), "2")
 		r.expect(t, "stopped", 1)
 	})
 }
@@ -151,24 +152,24 @@ func TestALapsedLease(t *testing.T) {
 func TestAChildOutlastsTheStore(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		_, wires, call := addressed(t, newRemote(t, handshake))
-		equal(t, must(call(0, "count")), "1")
+		expect.Equal(t, expect.Must(call(0, "count")), "1")
 		for _, cut := range []bool{true, false} {
 			wires[0].cut.Store(cut)
 			wires[1].cut.Store(cut)
 			time.Sleep(time.Minute)
 		}
-		equal(t, must(call(1, "count")), "2")
+		expect.Equal(t, expect.Must(call(1, "count")), "2")
 	})
 }
 
 func TestAReplicaThatClosesHandsOverAtOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g, _, call := addressed(t, newRemote(t, handshake))
-		equal(t, must(call(0, "count")), "1")
-		must(0, g.upstreams[0].Close())
+		expect.Equal(t, expect.Must(call(0, "count")), "1")
+		expect.Must(0, g.upstreams[0].Close())
 		began := time.Now()
-		equal(t, must(call(1, "count")), "1")
-		equal(t, time.Since(began), 0)
+		expect.Equal(t, expect.Must(call(1, "count")), "1")
+		expect.Equal(t, time.Since(began), 0)
 	})
 }
 
@@ -189,7 +190,7 @@ func TestASessionEndsWithItsLease(t *testing.T) {
 		}
 		wires[1].cut.Store(false)
 		time.Sleep(time.Minute)
-		equal(t, c.number("count") < 3, true)
-		equal(t, strings.Contains(sent.String(), "this session has ended"), true)
+		expect.Equal(t, c.number("count") < 3, true)
+		expect.Equal(t, strings.Contains(sent.String(), "this session has ended"), true)
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/kedge-mcp/kedge/client"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/testenv"
 	"github.com/kedge-mcp/kedge/internal/upstream"
 	"github.com/kedge-mcp/kedge/mcp"
@@ -30,7 +31,7 @@ func TestBadSpecs(t *testing.T) {
 		"negative":                  {Command: run, MaxChildren: -1},
 	} {
 		_, err := upstream.New(spec, nil)
-		fails(t, err, want)
+		expect.Error(t, err, want)
 	}
 }
 
@@ -57,9 +58,9 @@ func TestAChildIsSpokenToInItsCallersEra(t *testing.T) {
 		g.connect("ada", era).expect("era", era)
 	}
 	g.connect("ada", "2025-06-18").expect("era", handshake)
-	equal(t, j.starts(), 2)
+	expect.Equal(t, j.starts(), 2)
 	g.connect("ada", handshake, func(o *client.Options) { o.Elicit = nil }).expect("count", "1")
-	equal(t, j.starts(), 3)
+	expect.Equal(t, j.starts(), 3)
 }
 
 func TestIsolation(t *testing.T) {
@@ -76,10 +77,10 @@ func TestIsolation(t *testing.T) {
 				g := newGateway(t, spec)
 				ada, got := g.connect("ada", era), ""
 				for _, c := range []caller{ada, ada, g.connect("ada", era), g.connect("bob", era)} {
-					got += must(c.try("count"))
+					got += expect.Must(c.try("count"))
 				}
-				equal(t, got, want[era])
-				must(0, g.upstreams[0].Close())
+				expect.Equal(t, got, want[era])
+				expect.Must(0, g.upstreams[0].Close())
 				awaitExit(t, j.pids("start")...)
 			})
 		})
@@ -96,11 +97,11 @@ func TestAPinnedSharedChildIsOneProcess(t *testing.T) {
 			calling.Go(func() { g.connect(fmt.Sprint("user", i), eras[i%2]).expect("era", pin) })
 		}
 		calling.Wait()
-		equal(t, j.starts(), 1)
+		expect.Equal(t, j.starts(), 1)
 		if answer, err := g.connect("ada", handshake).try("greet"); pin == handshake {
-			fails(t, err, "did not declare")
+			expect.Error(t, err, "did not declare")
 		} else {
-			equal(t, answer, "Hi ada") // here a question is a result, so it cannot go astray
+			expect.Equal(t, answer, "Hi ada") // here a question is a result, so it cannot go astray
 		}
 	})
 }
@@ -109,17 +110,17 @@ func TestConnectingAndListingCostNoProcess(t *testing.T) {
 	inEachEra(t, func(t *testing.T, era string) {
 		spec, j := command(t, "both")
 		g := newGateway(t, spec)
-		equal(t, j.starts(), 0)
+		expect.Equal(t, j.starts(), 0)
 		ada := g.connect("ada", era)
-		equal(t, ada.has("grown"), false)
+		expect.Equal(t, ada.has("grown"), false)
 		ada.expect("grow", "ok")
 		for i := range 5 {
 			c := g.connect(fmt.Sprint("user", i), era)
-			must(c.Listen(t.Context(), mcp.Subscription{Tools: true})).Close()
-			equal(t, c.has("grown"), false)
+			expect.Must(c.Listen(t.Context(), mcp.Subscription{Tools: true})).Close()
+			expect.Equal(t, c.has("grown"), false)
 		}
-		equal(t, ada.has("grown"), true)
-		equal(t, j.starts(), 1)
+		expect.Equal(t, ada.has("grown"), true)
+		expect.Equal(t, j.starts(), 1)
 	})
 }
 
@@ -130,7 +131,7 @@ func TestASessionsChildEndsWithIt(t *testing.T) {
 		g := newGateway(t, spec)
 		c := g.connect("ada", handshake)
 		pids := []int{c.number("pid"), c.number("fork")}
-		must(0, c.Close())
+		expect.Must(0, c.Close())
 		awaitExit(t, pids...)
 
 		// A stateless-era request is a session that lasts for as long as its questions.
@@ -153,14 +154,14 @@ func TestTasksCross(t *testing.T) {
 func checkTasks(t *testing.T, g *gateway) {
 	t.Helper()
 	ada := g.connect("ada", stateless)
-	task := must(ada.StartTask(t.Context(), "job", nil))
+	task := expect.Must(ada.StartTask(t.Context(), "job", nil))
 	_, err := ada.Task(t.Context(), "made up")
-	fails(t, err, "task")
+	expect.Error(t, err, "task")
 	for range 2 {
-		equal(t, must(ada.Task(t.Context(), task.ID)).ID, task.ID)
+		expect.Equal(t, expect.Must(ada.Task(t.Context(), task.ID)).ID, task.ID)
 	}
 	task.PollIntervalMs = 1
-	equal(t, must(ada.WaitTask(t.Context(), task)).Text(), "Hi ada")
+	expect.Equal(t, expect.Must(ada.WaitTask(t.Context(), task)).Text(), "Hi ada")
 }
 
 func TestARefusedQuestionEndsItsCall(t *testing.T) {
@@ -171,7 +172,7 @@ func TestARefusedQuestionEndsItsCall(t *testing.T) {
 		}
 	})
 	_, err := c.try("greet")
-	fails(t, err, "no dialogs today")
+	expect.Error(t, err, "no dialogs today")
 	j.await(t, mcp.NotifyCancelled)
 }
 
@@ -186,7 +187,7 @@ func TestTheCapRefusesNewcomers(t *testing.T) {
 	awaitExit(t, j.pids("initialize")...)
 	eve := g.connect("eve", stateless)
 	_, err := eve.try("count")
-	fails(t, err, "has 2 children, which is the limit")
+	expect.Error(t, err, "has 2 children, which is the limit")
 	ada.expect("count", "2")
 }
 
@@ -196,9 +197,9 @@ func TestAChildThatDiesIsRestarted(t *testing.T) {
 	c := g.connect("ada", stateless)
 	orphan := c.number("fork")
 	_, err := c.try("crash")
-	fails(t, err, `the upstream server "shop" failed, and the request may have had its effect`)
-	equal(t, strings.Contains(err.Error(), "cheese"), false)
-	equal(t, strings.Contains(g.log.String(), `msg=stderr upstream=shop text="out of cheese"`), true)
+	expect.Error(t, err, `the upstream server "shop" failed, and the request may have had its effect`)
+	expect.Equal(t, strings.Contains(err.Error(), "cheese"), false)
+	expect.Equal(t, strings.Contains(g.log.String(), `msg=stderr upstream=shop text="out of cheese"`), true)
 	awaitExit(t, orphan)
 	c.expect("count", "1")
 }
@@ -207,9 +208,9 @@ func TestAChildGetsOnlyWhatItIsGiven(t *testing.T) {
 	t.Setenv("KEDGE_KEY", "not for children")
 	spec, _ := command(t, "both")
 	spec.Env["GIVEN"] = "this"
-	env := must(newGateway(t, spec).connect("ada", stateless).try("env"))
+	env := expect.Must(newGateway(t, spec).connect("ada", stateless).try("env"))
 	for text, want := range map[string]bool{"GIVEN=this": true, "PATH=": true, "KEDGE_KEY": false} {
-		equal(t, strings.Contains(env, text), want)
+		expect.Equal(t, strings.Contains(env, text), want)
 	}
 }
 
@@ -218,9 +219,9 @@ func TestAFailureToStartIsLoggedWithoutSecrets(t *testing.T) {
 	spec.Env["COMPLAIN"] = "sk-0123456789abcdef"
 	g := newGateway(t, spec)
 	_, err := g.upstreams[0].Handle(t.Context(), &mcp.Request{Method: mcp.MethodListTools, Local: true})
-	fails(t, err, `(exit status 3); its standard error ends: "cannot use ${COMPLAIN}"`)
+	expect.Error(t, err, `(exit status 3); its standard error ends: "cannot use ${COMPLAIN}"`)
 	testenv.Eventually(t, "it is logged", func() bool { return strings.Contains(g.log.String(), "cannot use ${COMPLAIN}") })
-	equal(t, strings.Contains(g.log.String(), "sk-0"), false)
+	expect.Equal(t, strings.Contains(g.log.String(), "sk-0"), false)
 }
 
 func TestALogOutsideAnyCallReachesOnlyItsOwner(t *testing.T) {
@@ -234,9 +235,9 @@ func TestALogOutsideAnyCallReachesOnlyItsOwner(t *testing.T) {
 		return c
 	}
 	ada, _ := connect("ada"), connect("bob")
-	must(0, ada.Notify(t.Context(), "notifications/mutter", nil))
+	expect.Must(0, ada.Notify(t.Context(), "notifications/mutter", nil))
 	testenv.Eventually(t, "the log message arrives", func() bool { return heard.String() != "" })
-	equal(t, heard.String(), "ada:info ")
+	expect.Equal(t, heard.String(), "ada:info ")
 }
 
 func TestARemoteCallersRootsCrossOnlyByChoice(t *testing.T) {
@@ -260,10 +261,10 @@ func TestRootsAreTakenFromAnyRemoteAnswer(t *testing.T) {
 	u := newGateway(t, spec).upstreams[0]
 	const given = `{"a":{"Roots":[{"uri":"file:///"}]},"b":{"action":"accept","content":{"roots":"beet"}}}`
 	for local, want := range map[bool]string{true: given, false: `{"a":{"roots":[]},"b":{"action":"accept","content":{"roots":"beet"}}}`} {
-		result := must(u.Handle(t.Context(), &mcp.Request{
+		result := expect.Must(u.Handle(t.Context(), &mcp.Request{
 			Method: "echo/params", Params: mcp.Object{{Name: "inputResponses", Value: []byte(given)}},
 			Client: mcp.Client{Revision: stateless}, Local: local,
 		}))
-		equal(t, string(result.Get("inputResponses")), want)
+		expect.Equal(t, string(result.Get("inputResponses")), want)
 	}
 }
