@@ -2,14 +2,12 @@ package sqlsource
 
 import (
 	"context"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
 	"net/url"
 	"reflect"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -151,53 +149,6 @@ func (c *catalog) withKey(sql string, t *engine.Table, key []engine.Value) engin
 	}
 	st.SQL = sql + " WHERE " + strings.Join(terms, " AND ")
 	return st
-}
-
-var keyPart = strings.NewReplacer("%", "%25", ",", "%2C")
-
-// formatKey returns a key as a row's URI has it, or "" if none could name it.
-func formatKey(t *engine.Table, key []engine.Value) string {
-	parts := make([]string, len(key))
-	for i, v := range key {
-		switch parts[i] = string(v.Bytes); {
-		case v.Kind == engine.Blob:
-			parts[i] = `\x` + hex.EncodeToString(v.Bytes)
-		case v.Kind == engine.Null || !utf8.Valid(v.Bytes):
-			return ""
-		case len(t.Key) > 1:
-			parts[i] = keyPart.Replace(parts[i])
-		}
-	}
-	return strings.Join(parts, ",")
-}
-
-// parseKey undoes formatKey. It returns nil if text cannot be a key of t.
-func parseKey(t *engine.Table, text string) (key []engine.Value) {
-	parts := []string{text}
-	if t != nil && len(t.Key) > 1 {
-		parts = strings.Split(text, ",")
-	}
-	if t == nil || len(parts) != len(t.Key) {
-		return nil
-	}
-	for i, part := range parts {
-		if plain, err := url.PathUnescape(part); err == nil && len(parts) > 1 {
-			part = plain
-		}
-		var column engine.Column
-		if at := slices.Index(columnNames(t), t.Key[i]); at >= 0 {
-			column = t.Columns[at]
-		}
-		v := engine.Value{Kind: engine.Text, Bytes: []byte(part)}
-		digits, marked := strings.CutPrefix(part, `\x`)
-		if data, err := hex.DecodeString(digits); marked && err == nil && (column.Holds != engine.Text || column.Type == "") {
-			v = engine.Value{Kind: engine.Blob, Bytes: data}
-		} else if column.Type == "" && number.MatchString(part) { // SQLite converts text only for a column with a type
-			v.Kind = engine.Number
-		}
-		key = append(key, v)
-	}
-	return key
 }
 
 // completeTable completes the names of the tables that suit: those that start
