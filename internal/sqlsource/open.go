@@ -15,8 +15,9 @@ import (
 )
 
 var (
-	// remote matches a URL of any scheme, or libpq's keyword=value form.
-	remote      = regexp.MustCompile(`(?i)^\s*[\w+:.-]{2,}://|(^|[\s;])(host|dbname|user|password|service)\s*=`)
+	// remote matches a URL of any scheme, even one left in quotes or without its
+	// slashes, and the keyword=value forms of libpq and ODBC.
+	remote      = regexp.MustCompile(`(?i)^[^/\\]{2,}:(//|.*@)|(^|[\s;])(host|dbname|user|password|pwd|service)\s*=`)
 	postgresURL = regexp.MustCompile(`^postgres(ql)?://`)
 
 	errScheme = errors.New("a database is the path of a SQLite file, or a URL that starts with postgres:// or postgresql://")

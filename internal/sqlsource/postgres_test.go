@@ -146,6 +146,12 @@ func explainsFailures(t *testing.T, server *testenv.PostgresServer, create backe
 		"postgres://reader@" + server.Addr + "/shop?password=hunter2": "check the user and the password",
 		"postgres://reader:hunter2@" + testenv.FixedAddr(t) + "/shop": "connection refused",
 		"mysql://reader:hunter2@" + server.Addr + "/shop":             "starts with postgres://",
+		`"` + server.URL("reader", "hunter2", "shop") + `"`:           "starts with postgres://",
+		"URL=" + server.URL("reader", "hunter2", "shop"):              "starts with postgres://",
+		"postgres:/reader:hunter2@" + server.Addr + "/shop":           "starts with postgres://",
+		"reader:hunter2@" + server.Addr + "/shop":                     "starts with postgres://",
+		"Server=127.0.0.1;Uid=reader;Pwd=hunter2":                     "starts with postgres://",
+		"postgres://reader@" + server.Addr + "/shop&password=hunter2": "URL is not valid",
 		"host=127.0.0.1 password=hunter2":                             "starts with postgres://",
 	} {
 		_, err := sqlsource.Open(t.Context(), target, nil)

@@ -39,6 +39,10 @@ func parse(target string) (*pgxpool.Config, error) {
 	if err != nil || strayAt.MatchString(target) {
 		return nil, errURL
 	}
+	// A mistyped ? leaves the parameters in the database's name, which errors quote.
+	if strings.Contains(strings.ToLower(config.ConnConfig.Database), "password=") {
+		return nil, errURL
+	}
 	if !strings.Contains(target, "pool_max_conns") {
 		config.MaxConns = maxConns
 	}
