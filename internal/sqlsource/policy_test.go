@@ -115,6 +115,15 @@ func refusesSlipsInPolicy(t *testing.T, create backend) {
 	}
 }
 
+func TestACommentStaysWithItsColumn(t *testing.T) {
+	path := serve(t, shop+`CREATE TABLE visas (
+		country TEXT DEFAULT 'a, b', passport VARCHAR(9), -- Checked at the border
+		fee NUMERIC(10, 2) CHECK (fee IN (0, country)) -- In euros
+	)`, nil).path
+	succeeds(t, open(t, path, nil).describe("visas"), "country TEXT\n", "VARCHAR(9) -- Checked at the border", "2) -- In euros")
+	lacks(t, open(t, path, with(private)).describe("visas").Text(), "border")
+}
+
 func TestFullTextIndexesHideToo(t *testing.T) {
 	u := serve(t, shop+`
 		CREATE VIRTUAL TABLE borrowed USING fts5(name, passport, content='customers', content_rowid='id');

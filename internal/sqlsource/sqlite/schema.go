@@ -154,7 +154,7 @@ func holds(declared string) engine.Kind {
 }
 
 // readComments takes each -- comment that ends a line of t's definition as that
-// of the column which begins the line, or on the first line as the table's.
+// of the last column on the line, or on the first line as the table's.
 func readComments(t *engine.Table) {
 	for i, line := range strings.Split(t.Definition, "\n") {
 		if !strings.Contains(line, "--") {
@@ -162,7 +162,7 @@ func readComments(t *engine.Table) {
 		}
 		words := token.FindAllString(line, -1)
 		comment, ok := strings.CutPrefix(words[len(words)-1], "--")
-		column := slices.IndexFunc(t.Columns, func(c engine.Column) bool { return c.Name == unquote(words[0]) })
+		column := slices.IndexFunc(t.Columns, func(c engine.Column) bool { return c.Name == lastDefined(line) })
 		switch {
 		case ok && i == 0 && strings.HasSuffix(strings.TrimSpace(strings.TrimSuffix(line, "--"+comment)), "("):
 			t.Comment = strings.TrimSpace(comment)
@@ -170,6 +170,28 @@ func readComments(t *engine.Table) {
 			t.Columns[column].Comment = strings.TrimSpace(comment)
 		}
 	}
+}
+
+// lastDefined returns the name that begins the last definition on a line.
+func lastDefined(line string) (name string) {
+	depth, done, begins := 0, 0, true
+	for _, at := range token.FindAllStringIndex(line, -1) {
+		for _, mark := range line[done:at[0]] {
+			switch mark {
+			case '(':
+				depth++
+			case ')':
+				depth--
+			case ',':
+				begins = begins || depth == 0
+			}
+		}
+		if word := line[at[0]:at[1]]; begins && !strings.HasPrefix(word, "--") {
+			name, begins = unquote(word), false
+		}
+		done = at[1]
+	}
+	return name
 }
 
 // rowID returns the first of the row id's names that no column has taken.
