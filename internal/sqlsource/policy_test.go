@@ -124,6 +124,16 @@ func TestACommentStaysWithItsColumn(t *testing.T) {
 	lacks(t, open(t, path, with(private)).describe("visas").Text(), "border")
 }
 
+func TestAFailedConstraintNamesNothingHidden(t *testing.T) {
+	for values, want := range map[string]string{"1, NULL": "not available here", "1, ''": "not available here", "NULL, 'x'": "visas.id"} {
+		config := one(nil, &sqlsource.Write{}, "INSERT INTO visas VALUES ("+values+")")
+		config.Policy = private.Policy
+		r := serve(t, shop+"CREATE TABLE visas (id INT NOT NULL, passport TEXT NOT NULL CHECK (passport <> ''))", with(config)).tool(nil)
+		fails(t, r, want)
+		lacks(t, r.Text(), "passport")
+	}
+}
+
 func TestFullTextIndexesHideToo(t *testing.T) {
 	u := serve(t, shop+`
 		CREATE VIRTUAL TABLE borrowed USING fts5(name, passport, content='customers', content_rowid='id');

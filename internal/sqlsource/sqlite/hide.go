@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -66,6 +67,22 @@ func (h *hiding) named(names map[string]bool) bool {
 		}
 	}
 	return false
+}
+
+// restate keeps a failed constraint from naming what is hidden. H may be nil.
+func (h *hiding) restate(err error) error {
+	if h == nil || !errors.Is(err, sqlite3.CONSTRAINT) {
+		return err
+	}
+	_, names := words(err.Error())
+	for table, columns := range h.columns {
+		// The message of a CHECK has its columns without their table.
+		if slices.ContainsFunc(columns, func(column string) bool { return names[cmp.Or(column, table)] }) &&
+			(names[table] || errors.Is(err, sqlite3.CONSTRAINT_CHECK)) {
+			return errors.New("nothing was changed: a constraint failed on a table or column that is not available here")
+		}
+	}
+	return err
 }
 
 // token matches what SQLite reads as a comment, a quoted text or name, a byte-order

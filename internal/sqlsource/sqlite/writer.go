@@ -75,7 +75,7 @@ func (w *writer) Write(ctx context.Context, statements []engine.Statement, limit
 			return err
 		}
 		if changed, err = c.change(statements, l.shadow, sink); err != nil {
-			return err
+			return l.hiding.restate(err)
 		} else if changed > limit {
 			return engine.LimitError{Changed: changed, Limit: limit}
 		}
