@@ -187,6 +187,8 @@ var examples = map[string]example{
 	"unreachable": {bad: refusing(500, func(*request) bool { return true })},
 	"slow-reply":  {bad: faulty((*request).hang).with(impatient)},
 	"list-fails":  {bad: faulty(func(r *request) bool { return r.is("tools/list") && r.fail(mcp.CodeInternal) })},
+	"call-fails": {faulty(func(r *request) bool { return r.is("tools/call") && r.drop() }).with(calling),
+		faulty(func(r *request) bool { return r.is("tools/call") && r.fail(mcp.CodeInvalidParams) }).with(calling)},
 	"undeclared-tools": {bad: serving("", hello(""), nil),
 		good: serving("", hello(""), func(r *request) bool { return r.is("tools/list") && r.fail(mcp.CodeMethodNotFound) })},
 	"invalid-message": {bad: serving("", `"capabilities":{"tools":{}},"serverInfo":{"name":"shop"},"instructions":"Orders."`, nil)},

@@ -80,6 +80,12 @@ func (r *request) fail(code int) bool {
 	return r.json(`{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":"no"}}`, r.m.ID, code)
 }
 
+// drop closes the connection, as a crash does.
+func (r *request) drop() bool {
+	conn, _, err := http.NewResponseController(r.w).Hijack()
+	return err == nil && conn.Close() == nil
+}
+
 // hang sends nothing until the client has gone.
 func (r *request) hang() bool {
 	r.mu.Unlock()

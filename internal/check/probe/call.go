@@ -47,6 +47,8 @@ func (p *prober) tryCall(ctx context.Context, h mcp.Handler) {
 		p.note(FailureStatus, "%s: %v", p.Call.Tool, err)
 	case errors.Is(err, errTooLong):
 		p.ResultSize = jsonrpc.MaxSize
+	case err != nil && result == nil && !isRefusal(err):
+		p.note(CallFails, "%s: %v", p.Call.Tool, err)
 	case err != nil:
 		p.skip("blank inputs, since %s failed without them: %v", p.Call.Tool, err)
 	case string(tool.Object("annotations").Get("readOnlyHint")) != "true":
@@ -54,6 +56,13 @@ func (p *prober) tryCall(ctx context.Context, h mcp.Handler) {
 	default:
 		p.tryBlanks(ctx, h, tool, arguments)
 	}
+}
+
+// isRefusal reports whether err is the server's answer, and not the lack of one.
+func isRefusal(err error) bool {
+	_, byStatus := errors.AsType[statusError](err)
+	_, byMessage := errors.AsType[*mcp.Error](err)
+	return byStatus || byMessage
 }
 
 func (p *prober) tryBlanks(ctx context.Context, h mcp.Handler, tool, arguments mcp.Object) {

@@ -66,6 +66,7 @@ const (
 	InvalidMessage
 	StrayOutput
 	ListFails
+	CallFails
 	Paged
 	UndeclaredTools
 	Unanswered
