@@ -106,6 +106,42 @@ func TestSeveralCausesAreNamedAtOnce(t *testing.T) {
 	}
 }
 
+func TestARefusedPingIsNoLostSession(t *testing.T) {
+	t.Parallel()
+	ready := map[string]bool{}
+	for name, fault := range map[string]func(*request) bool{
+		"too early": func(r *request) bool {
+			ready[r.session()] = ready[r.session()] || r.is("notifications/initialized")
+			return r.is("ping") && !ready[r.session()] && r.refuse(400, "the session is not initialized")
+		},
+		"unknown": func(r *request) bool { return flushes(r) || r.is("ping") && r.refuse(404, "unknown method") },
+	} {
+		if r := run(t, faulty(fault)(t), check.Options{}); r.Findings != nil {
+			t.Errorf("%s: found %v", name, ids(r))
+		}
+	}
+}
+
+func TestRepliesToCopilotStudioAreValidated(t *testing.T) {
+	t.Parallel()
+	for want, fault := range map[string]func(*request) bool{
+		"lacks tools": func(r *request) bool {
+			return r.is("tools/list") && strings.HasPrefix(r.UserAgent(), "CopilotStudio") && r.reply(`{"tools":null}`)
+		},
+		"text/plain": func(r *request) bool {
+			if r.is("tools/list") { // as a handler that forgets the header does
+				fmt.Fprintf(r.w, `{"jsonrpc":"2.0","id":%s,"result":{"tools":[%s]}}`, r.m.ID, goodTool)
+			}
+			return r.is("tools/list")
+		},
+	} {
+		r := run(t, faulty(fault)(t), check.Options{})
+		if f := finding(r, "invalid-message"); f == nil || !strings.Contains(f.Places[0].Detail, want) {
+			t.Errorf("want %q, and found %+v", want, r.Findings)
+		}
+	}
+}
+
 func TestARateLimitIsNoFault(t *testing.T) {
 	t.Parallel()
 	r := run(t, refusing(429, func(r *request) bool { return r.opened > 4 && r.is("initialize") })(t), check.Options{})

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/kedge-mcp/kedge/internal/catalog"
+	"github.com/kedge-mcp/kedge/internal/jsonrpc"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
 	"github.com/kedge-mcp/kedge/internal/revision"
 	"github.com/kedge-mcp/kedge/internal/sse"
@@ -104,8 +105,8 @@ func (p *prober) replay(ctx context.Context, shown bool) *exchange {
 		if shown {
 			p.Steps = append(p.Steps, x.step())
 		}
-		if x.streamed && x.err == nil && !mcp.IsNotification(x.method) {
-			p.note(Streamed, "the reply to %s is %s", x.method, sse.MediaType)
+		if x.result != nil {
+			p.reviewReply(x)
 		}
 	}
 	if last.err != nil {
@@ -124,6 +125,17 @@ func (p *prober) replay(ctx context.Context, shown bool) *exchange {
 	s.transport.once = true
 	p.tryCall(ctx, s)
 	return last
+}
+
+// reviewReply looks at a result as Copilot Studio gets it, which may not be as
+// other clients do.
+func (p *prober) reviewReply(x *exchange) {
+	if x.streamed {
+		p.note(Streamed, "the reply to %s is %s", x.method, sse.MediaType)
+	} else if !hasType(x.header, "application/json") {
+		p.note(InvalidMessage, "the reply to %s has the Content-Type %.60q, in place of application/json", x.method, x.header.Get("Content-Type"))
+	}
+	p.validate(&jsonrpc.Message{Method: x.method}, x.result)
 }
 
 func (p *prober) turnWith(ctx context.Context, quirks ...quirk) *exchange {

@@ -33,20 +33,16 @@ func (p *prober) trySessions(ctx context.Context) *exchange {
 		return first
 	}
 	s.wait = p.brief()
-	var lost []*exchange
-	for range maxReplicas {
-		x := s.post(ctx, revision.MethodPing, nil)
-		if x.lost {
-			lost = append(lost, x)
-		} else if x.status == 0 {
-			break
-		}
+	s.post(ctx, revision.NotifyInitialized, nil)
+	lost := s.losses(ctx, revision.MethodPing)
+	if len(lost) == maxReplicas { // it may only lack ping
+		lost = s.losses(ctx, mcp.MethodListTools)
 	}
 	if lost != nil {
 		p.wire.scattered.Store(true)
 		p.note(SessionLost, "%d of %d requests in one session, each on a new connection, got %v", len(lost), maxReplicas, lost[0].err)
+		s.post(ctx, revision.NotifyInitialized, nil) // the first may have met another replica
 	}
-	s.post(ctx, revision.NotifyInitialized, nil)
 	p.tryStream(ctx, s)
 
 	second := p.newSession()
@@ -55,6 +51,19 @@ func (p *prober) trySessions(ctx context.Context) *exchange {
 		p.note(SingleSession, "the first initialize worked, and the second got %v", x.err)
 	}
 	return first
+}
+
+// losses repeats a request, and returns the times that the session was unknown.
+func (s *session) losses(ctx context.Context, method string) (lost []*exchange) {
+	for range maxReplicas {
+		x := s.post(ctx, method, nil)
+		if x.lost {
+			lost = append(lost, x)
+		} else if x.status == 0 {
+			break
+		}
+	}
+	return lost
 }
 
 // streamWait is how long the start of a stream may take.

@@ -154,7 +154,7 @@ func (s *session) post(ctx context.Context, method string, params mcp.Object) *e
 	resp, err := s.do(ctx, http.MethodPost, message.JSON())
 	if x.err = err; err == nil {
 		defer resp.Body.Close()
-		x.status, x.header, x.streamed = resp.StatusCode, resp.Header, isStream(resp)
+		x.status, x.header, x.streamed = resp.StatusCode, resp.Header, hasType(resp.Header, sse.MediaType)
 		x.result, x.err = s.read(resp, x, id)
 	}
 	if x.err == nil {
@@ -184,8 +184,8 @@ func (s *session) trace(sent bool, data []byte) {
 	}
 }
 
-func isStream(resp *http.Response) bool {
-	return strings.HasPrefix(strings.ToLower(resp.Header.Get("Content-Type")), sse.MediaType)
+func hasType(h http.Header, mediaType string) bool {
+	return strings.HasPrefix(strings.ToLower(h.Get("Content-Type")), mediaType)
 }
 
 func (s *session) read(resp *http.Response, x *exchange, id []byte) (mcp.Object, error) {
@@ -218,7 +218,7 @@ func (s *session) read(resp *http.Response, x *exchange, id []byte) (mcp.Object,
 
 // response reads a body up to the first message that is a response.
 func (s *session) response(resp *http.Response) (*jsonrpc.Message, error) {
-	if !isStream(resp) {
+	if !hasType(resp.Header, sse.MediaType) {
 		body, err := io.ReadAll(io.LimitReader(resp.Body, jsonrpc.MaxSize+1))
 		if err != nil || len(body) > jsonrpc.MaxSize {
 			return nil, cmp.Or(err, errTooLong)
