@@ -10,11 +10,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"sync/atomic"
 
 	"github.com/kedge-mcp/kedge/internal/authmeta"
+	"github.com/kedge-mcp/kedge/internal/host"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
 	"github.com/kedge-mcp/kedge/internal/mailbox"
 	"github.com/kedge-mcp/kedge/internal/suggest"
@@ -170,17 +172,18 @@ func page[E listable](s *Server, l *list[E], req *mcp.Request, member string, si
 		return nil, err
 	}
 	result := append(make(mcp.Object, 0, 4), mcp.Member{Name: member, Value: view.json})
+	room := host.MaxPage
 	if size <= 0 {
-		size = len(entries)
+		size, room = len(entries), math.MaxInt
 	}
-	if s.opts.Visible != nil || len(entries) < len(view.entries) || len(entries) > size {
+	if s.opts.Visible != nil || len(entries) < len(view.entries) || len(entries) > size || len(view.json) > room {
 		var shown []*listing
 		for _, e := range entries {
 			if !s.visible(req, e) {
 				continue
 			}
-			if len(shown) == size {
-				result = append(result, mcp.Member{Name: "nextCursor", Value: cursorAfter(shown[size-1].Name)})
+			if room -= len(e.json); len(shown) == size || room < 0 && len(shown) > 0 {
+				result = append(result, mcp.Member{Name: "nextCursor", Value: cursorAfter(shown[len(shown)-1].Name)})
 				break
 			}
 			shown = append(shown, e)

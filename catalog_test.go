@@ -20,6 +20,14 @@ func TestPagination(t *testing.T) {
 		}
 		lacks(t, serve(t, s, nil).ask("tools/list", "{}", "{}").is(t, 200, "tool999").text(), "nextCursor")
 	})
+	bubble(t, "other pages fit a host's smallest reply", func(t *testing.T) {
+		s := kedge.NewServer("wordy", "1", nil)
+		for i := range 100 {
+			kedge.AddPrompt(s, mcp.Prompt{Name: fmt.Sprint(i), Description: strings.Repeat("x", 10_000)}, thank)
+		}
+		equal(t, len(serve(t, s, nil).ask("prompts/list", "{}", "{}").is(t, 200, "nextCursor").text()) < 450_000, true)
+		equal(t, len(all(kedgetest.Connect(t, s, nil).Prompts(t.Context()))), 100)
+	})
 	bubble(t, "a cursor survives changes", func(t *testing.T) {
 		s := kedge.NewServer("paged", "1", &kedge.ServerOptions{PageSize: 2})
 		for _, name := range []string{"d", "c", "b", "a", "e"} {

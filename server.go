@@ -39,7 +39,8 @@ type ServerOptions struct {
 	Visible func(req *mcp.Request, entry Entry) bool
 
 	// PageSize bounds the entries in one page of a list. By default tools come
-	// in one page, since some hosts read no further, and the rest in pages of 1,000.
+	// in one page, since some hosts read no further, and the rest in pages of
+	// 1,000 entries or 400 KB.
 	PageSize int
 	// ListTTL is how long a client may reuse a list without asking again.
 	ListTTL time.Duration

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"errors"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -129,8 +130,10 @@ func (l *link) watchStream() {
 	}, s.interrupt)
 	if l.life.Err() == nil {
 		l.client.opts.Logger.Debug("the server offers no stream", "reason", err)
-		// A 404 may also mean that the session is gone, which this brings to light.
-		_, _ = l.request(l.life, revision.MethodPing, nil)
+		if transport.Status(err) != http.StatusMethodNotAllowed {
+			// The refusal may mean that the session is gone, which this brings to light.
+			_, _ = l.request(l.life, revision.MethodPing, nil)
+		}
 		s.deaf.Store(true)
 	}
 }

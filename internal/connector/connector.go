@@ -65,7 +65,7 @@ func (c *Connector) Describe(server *mcp.Discovery) (described bool) {
 
 // shorten returns text on one line, less the words that pass size characters.
 func shorten(text string, size int) string {
-	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
+	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.In(r, unicode.White_Space, unicode.Cc, unicode.Bidi_Control) })
 	runes := []rune(strings.Join(words, " "))
 	if len(runes) <= size {
 		return string(runes)

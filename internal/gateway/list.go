@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/kedge-mcp/kedge/internal/catalog"
+	"github.com/kedge-mcp/kedge/internal/host"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
 	"github.com/kedge-mcp/kedge/internal/suggest"
 	"github.com/kedge-mcp/kedge/mcp"
@@ -74,8 +75,12 @@ func (t *table) list(ctx context.Context, req *mcp.Request, l *catalog.List) (mc
 	for _, sh := range shelves {
 		entries = append(entries, sh.served...)
 	}
-	if entries = entries[min(from, len(entries)):]; len(entries) > pageSize {
-		entries, result = entries[:pageSize], result.With("nextCursor", jsonx.Quote(cursorPrefix+strconv.Itoa(from+pageSize)))
+	entries, room := entries[min(from, len(entries)):], host.MaxPage
+	for i, entry := range entries {
+		if room -= len(entry); i == pageSize || room < 0 && i > 0 {
+			entries, result = entries[:i], result.With("nextCursor", jsonx.Quote(cursorPrefix+strconv.Itoa(from+i)))
+			break
+		}
 	}
 	return result.With(l.Member, jsonx.Array(entries)), nil
 }

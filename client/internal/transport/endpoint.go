@@ -146,6 +146,7 @@ func refusal(resp *http.Response, page []byte) *Failure {
 	code := resp.StatusCode
 	f := &Failure{Status: code, RetryAfter: retryAfter(resp.Header), NotRun: turnedAway(code)}
 	status := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", code, http.StatusText(code)))
+	page = withoutCredentials(page, resp.Request)
 	m, _ := jsonrpc.Parse(page)
 	switch to, err := resp.Location(); {
 	case code/100 == 3 && err == nil:
@@ -159,6 +160,22 @@ func refusal(resp *http.Response, page []byte) *Failure {
 		f.Err = errors.New(status)
 	}
 	return f
+}
+
+// withoutCredentials keeps a page that quotes the request from putting its
+// credentials into an error, and so into a log.
+func withoutCredentials(page []byte, req *http.Request) []byte {
+	if req == nil {
+		return page
+	}
+	for _, name := range []string{"Authorization", "X-Api-Key", "Cookie"} {
+		for _, word := range strings.Fields(req.Header.Get(name)) {
+			if len(word) > len("Bearer") {
+				page = bytes.ReplaceAll(page, []byte(word), []byte("[hidden]"))
+			}
+		}
+	}
+	return page
 }
 
 // turnedAway reports whether a status is given before a request is acted on. A
