@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/kedge-mcp/kedge/client"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/sqlsource"
 	"github.com/kedge-mcp/kedge/internal/sqlsource/sqlitetest"
 	"github.com/kedge-mcp/kedge/internal/testenv"
@@ -147,7 +148,7 @@ func equal(t testing.TB, got, want string) {
 
 func describes(t *testing.T, create backend) {
 	u := create(t, "").serve(sqlsource.Config{})
-	contains(t, u.tools()[0].Description, "4 tables and 1 view (customers, invoices, ")
+	expect.Contains(t, u.tools()[0].Description, "4 tables and 1 view (customers, invoices, ")
 	succeeds(t, u.describe(), "customers(id, name, postcode, tenant, passport) -- People who buy\n",
 		`"Invoice lines"(invoice_id -> invoices, "order", item)`, "owed(name, total) [view]")
 	succeeds(t, u.describe("CUSTOMERS"), "table customers, 3 rows -- People who buy", "NOT NULL -- As on the passport", "key: id")
@@ -258,7 +259,7 @@ func searchesLargeTables(t *testing.T, create backend) {
 	db.run("UPDATE parts SET name = 'Cleat' WHERE n = 11999; UPDATE customers SET name = 'Cleat & Co' WHERE id = 3")
 	r := u.search("cleat")
 	if succeeds(t, r, "Cleat & Co"); !strings.Contains(r.Text(), `"name":"Cleat"`) {
-		contains(t, r.Text(), "The index of parts is behind")
+		expect.Contains(t, r.Text(), "The index of parts is behind")
 	}
 	succeeds(t, u.search("shackle no11999"), `"hits":[]`)
 	succeeds(t, current("cleat"), `"total":2`)
@@ -269,7 +270,7 @@ func searchesLargeTables(t *testing.T, create backend) {
 
 func servesResources(t *testing.T, create backend) {
 	u := create(t, "").serve(sqlsource.Config{})
-	contains(t, string(u.send(t.Context(), mcp.MethodListResources, nil).JSON()), `"db://shop/schema"`, `"db://shop/tables/Invoice%20lines"`)
+	expect.Contains(t, string(u.send(t.Context(), mcp.MethodListResources, nil).JSON()), `"db://shop/schema"`, `"db://shop/tables/Invoice%20lines"`)
 	for uri, want := range map[string]string{
 		"db://shop/schema":                            "invoices(id, customer_id -> customers",
 		"db://shop/tables/Invoice%20lines":            `table "Invoice lines", 3 rows`,
@@ -278,11 +279,11 @@ func servesResources(t *testing.T, create backend) {
 		u.search("halyard").Content[1].URI:            `"order":"a,b/c %41"`,
 	} {
 		got, err := u.read(uri)
-		contains(t, fmt.Sprint(got, err), want)
+		expect.Contains(t, fmt.Sprint(got, err), want)
 	}
 	for _, path := range []string{"invoices/rows/99", "invoices/rows/1%20OR%201", "invoices/rows/%00", "owed/rows/1", "Invoice%20lines/rows/1", "gone/rows/1", "gone"} {
 		_, err := u.read("db://shop/tables/" + path)
-		contains(t, fmt.Sprint(err), "no resource")
+		expect.Contains(t, fmt.Sprint(err), "no resource")
 	}
 	equal(t, u.complete("table", "PAY", ""), `["payroll"]`)
 	equal(t, u.complete("key", "", "customers"), `["1","2","3"]`)
@@ -314,7 +315,7 @@ func (u *user) prompt(name string, arguments args) string {
 
 func offersPrompts(t *testing.T, create backend) {
 	u := create(t, "").serve(sqlsource.Config{})
-	contains(t, u.prompt("answer_question", args{"question": "Who owes most?"}), "Who owes most?", "invoices(id, ")
-	contains(t, u.prompt("brief_me", args{"subject": "goncalves"}), "Luís Gonçalves", "invoices(id, ")
-	contains(t, u.prompt("check_table", args{"table": "invoices"}), "duplicates", "table invoices, 4 rows")
+	expect.Contains(t, u.prompt("answer_question", args{"question": "Who owes most?"}), "Who owes most?", "invoices(id, ")
+	expect.Contains(t, u.prompt("brief_me", args{"subject": "goncalves"}), "Luís Gonçalves", "invoices(id, ")
+	expect.Contains(t, u.prompt("check_table", args{"table": "invoices"}), "duplicates", "table invoices, 4 rows")
 }

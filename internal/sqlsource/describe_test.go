@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/sqlsource"
 	"github.com/kedge-mcp/kedge/mcp"
 )
@@ -72,7 +73,7 @@ func TestManyTables(t *testing.T) {
 
 	u := serve(t, script.String(), nil)
 	succeeds(t, u.describe(), "zone(id)", "without their columns", "numbered_399")
-	contains(t, u.Summary(), "401 tables (zone, ", "and 396 more")
+	expect.Contains(t, u.Summary(), "401 tables (zone, ", "and 396 more")
 
 	small, err := sqlsource.Open(t.Context(), u.path, &sqlsource.Options{MaxBytes: 16_000})
 	must(t, err)

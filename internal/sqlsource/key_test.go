@@ -3,6 +3,8 @@ package sqlsource_test
 import (
 	"fmt"
 	"testing"
+
+	"github.com/kedge-mcp/kedge/internal/expect"
 )
 
 func TestALinkLeadsToItsOwnRow(t *testing.T) {
@@ -13,7 +15,7 @@ func TestALinkLeadsToItsOwnRow(t *testing.T) {
 			(7, 'anchor'), ('007', 'boom'), ('7', 'cleat'), (quote('7'), 'davit'), (x'07', 'ensign'), ('\x07', 'fender'), ('a,b', 'gaff')`, nil)
 		for _, name := range []string{"anchor", "boom", "cleat", "davit", "ensign", "fender", "gaff"} {
 			row, err := u.read(u.search(name).Content[1].URI)
-			contains(t, fmt.Sprint(definition, row, err), `"name":"`+name+`"`)
+			expect.Contains(t, fmt.Sprint(definition, row, err), `"name":"`+name+`"`)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/kedge-mcp/kedge/client"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/sqlsource"
 	"github.com/kedge-mcp/kedge/kedgetest"
 	"github.com/kedge-mcp/kedge/mcp"
@@ -93,7 +94,7 @@ func refusesFaultyQueries(t *testing.T, create backend) {
 		"only a write may have several":  one(nil, nil, "SELECT 1", "SELECT 2"),
 	} {
 		_, err := db.open(config)
-		contains(t, fmt.Sprint(err), want)
+		expect.Contains(t, fmt.Sprint(err), want)
 	}
 	for _, config := range []sqlsource.Config{
 		one(nil, nil, "SELECT passport FROM customers"),
@@ -142,7 +143,7 @@ func asksBeforeWriting(t *testing.T, create backend) {
 		for _, answer := range []mcp.ElicitResult{{Action: "decline"}, {Action: "accept"}} {
 			c := kedgetest.Wire{Revision: revision}.Connect(t, u, &client.Options{
 				Elicit: func(_ context.Context, p mcp.ElicitParams) (mcp.ElicitResult, error) {
-					contains(t, p.Message, "up to 1 row in shop", "\nby: 10")
+					expect.Contains(t, p.Message, "up to 1 row in shop", "\nby: 10")
 					return answer, nil
 				},
 			})

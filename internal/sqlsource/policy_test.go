@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/sqlsource"
 	"github.com/kedge-mcp/kedge/internal/sqlsource/engine"
 	"github.com/kedge-mcp/kedge/mcp"
@@ -68,19 +69,19 @@ func hides(t *testing.T, create backend) {
 	row, err := u.read("db://shop/tables/customers/rows/1")
 	must(t, err)
 	_, err = u.read("db://shop/tables/payroll/rows/1")
-	contains(t, fmt.Sprint(err), "no resource")
+	expect.Contains(t, fmt.Sprint(err), "no resource")
 	everything := fmt.Sprint(row, u.Summary(), u.tools(), u.describe().Text(), u.describe("customers", "cards", "payrol").Text(),
 		u.query("SELECT 1 FROM payrol").Text(), u.complete("table", "", ""), u.complete("key", "", "payroll"),
 		u.prompt("brief_me", args{"subject": "secret"}), u.callWith(t.Context(), "search_records", args{"text": "x", "tables": []string{"document"}}).Text(),
 		string(u.send(t.Context(), mcp.MethodListResources, nil).JSON()), string(u.send(t.Context(), mcp.MethodDiscover, nil).JSON()))
-	contains(t, everything, "Luís", "owed")
+	expect.Contains(t, everything, "Luís", "owed")
 	lacks(t, everything, "SECRET", ", passport", " passport T", " passport t", "payroll", "documents", "nested", "initials", `["1"]`)
 
 	only := db.serve(sqlsource.Config{Policy: engine.Policy{
 		Tables:  engine.Filter{Allow: []string{"invoice*", "customers"}},
 		Columns: engine.Filter{Allow: []string{"customers.name"}},
 	}})
-	contains(t, only.Summary(), "with 3 tables (")
+	expect.Contains(t, only.Summary(), "with 3 tables (")
 	succeeds(t, only.describe(), "customers(name)", "customer_id, status")
 	succeeds(t, only.search("anna"), `"key":{},"matches":{"name":"Anna"}`)
 	only.refuses("SELECT id FROM customers", "SELECT rowid FROM customers", "SELECT * FROM owed")
@@ -111,7 +112,7 @@ func refusesSlipsInPolicy(t *testing.T, create backend) {
 		"as table.passport":                {Columns: engine.Filter{Deny: []string{"passport"}}},
 	} {
 		_, err := db.open(sqlsource.Config{Policy: policy})
-		contains(t, fmt.Sprint(err), want)
+		expect.Contains(t, fmt.Sprint(err), want)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/sqlsource"
 	"github.com/kedge-mcp/kedge/internal/sqlsource/engine"
 	"github.com/kedge-mcp/kedge/internal/testenv"
@@ -57,7 +58,7 @@ func spansSchemas(t *testing.T, create backend) {
 	succeeds(t, u.search("entry 10001"), `"key":{},"matches":{"line":"entry 10001"}}],"total":1,"truncated":false`)
 	for _, word := range []string{"tiller", "mizzen"} {
 		row, err := u.read(u.search(word).Content[1].URI)
-		contains(t, fmt.Sprint(row, err), word)
+		expect.Contains(t, fmt.Sprint(row, err), word)
 	}
 }
 
@@ -94,7 +95,7 @@ func hidesInEveryRelation(t *testing.T, create backend) {
 		GRANT SELECT ON customers TO PUBLIC; ANALYZE`)
 	config := sqlsource.Config{Policy: engine.Policy{Columns: engine.Filter{Deny: []string{"public.customers.passport"}}}}
 	_, err := db.open(config)
-	contains(t, fmt.Sprint(err), "REVOKE SELECT ON customers FROM reader, PUBLIC;", "GRANT SELECT (id, name, postcode, tenant) ON customers TO reader;")
+	expect.Contains(t, fmt.Sprint(err), "REVOKE SELECT ON customers FROM reader, PUBLIC;", "GRANT SELECT (id, name, postcode, tenant) ON customers TO reader;")
 	u := db.serve(config)
 	u.refuses("SELECT * FROM whole", "SELECT * FROM kept", "SELECT peek()", "SELECT * FROM peeked", "SELECT passport FROM heirs", "SELECT * FROM statistics")
 	succeeds(t, u.query("SELECT name FROM heirs"), "Heir")
@@ -103,7 +104,7 @@ func hidesInEveryRelation(t *testing.T, create backend) {
 	u = open(t, db.target, &sqlsource.Options{Config: config, Logger: slog.New(slog.NewTextHandler(&log, nil))})
 	db.run("GRANT SELECT ON customers TO reader")
 	fails(t, u.query("SELECT passport FROM customers"), "not safe to serve")
-	contains(t, log.String(), "REVOKE SELECT ON customers FROM reader;")
+	expect.Contains(t, log.String(), "REVOKE SELECT ON customers FROM reader;")
 }
 
 func auditsLogins(t *testing.T, server *testenv.PostgresServer, create backend) {
@@ -121,7 +122,7 @@ func auditsLogins(t *testing.T, server *testenv.PostgresServer, create backend) 
 		db.run("CREATE ROLE risky LOGIN NOINHERIT PASSWORD 'risky-secret';" + grant)
 		db.target = server.URL("risky", "risky-secret", "shop")
 		_, err := db.open(sqlsource.Config{})
-		contains(t, fmt.Sprint(err), "not safe", want)
+		expect.Contains(t, fmt.Sprint(err), "not safe", want)
 		lacks(t, fmt.Sprint(err), "risky-secret")
 
 		_, cure, _ := strings.Cut(fmt.Sprint(err), "\n\n")
@@ -156,7 +157,7 @@ func explainsFailures(t *testing.T, server *testenv.PostgresServer, create backe
 	} {
 		_, err := sqlsource.Open(t.Context(), target, nil)
 		id, _ := sqlsource.Identify(target)
-		contains(t, fmt.Sprint(err), want)
+		expect.Contains(t, fmt.Sprint(err), want)
 		lacks(t, fmt.Sprint(err, id), "hunter2", "reader-secret")
 	}
 
@@ -170,7 +171,7 @@ func explainsFailures(t *testing.T, server *testenv.PostgresServer, create backe
 	server.Stop()
 	fails(t, u.query("SELECT 1"), "cannot connect to PostgreSQL (connection refused); it may be down or restarting")
 	lacks(t, u.search("anna").Text(), server.Addr)
-	contains(t, u.tools()[0].Description, "customers")
+	expect.Contains(t, u.tools()[0].Description, "customers")
 	server.Start()
 	succeeds(t, u.search("anna"), "Anna")
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/sqlsource"
 	"github.com/kedge-mcp/kedge/internal/sqlsource/sqlitetest"
 	"github.com/kedge-mcp/kedge/mcp"
@@ -59,7 +60,7 @@ func TestByteCap(t *testing.T) {
 		if !got.Truncated || u.size < 430_000 {
 			t.Errorf("%.40s: %d bytes, truncated %t", value, u.size, got.Truncated)
 		}
-		contains(t, got.Note, "450000 bytes", fmt.Sprintf("first %d ", len(got.Rows)))
+		expect.Contains(t, got.Note, "450000 bytes", fmt.Sprintf("first %d ", len(got.Rows)))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/sqlsource"
 	"github.com/kedge-mcp/kedge/internal/sqlsource/sqlitetest"
 )
@@ -65,7 +66,7 @@ func TestSearchEveryKindOfTable(t *testing.T) {
 func TestSearchShowsTheMatchingPart(t *testing.T) {
 	u := serve(t, `CREATE TABLE t (body); INSERT INTO t VALUES (printf('%.9000c Gonçalves %.9000c', 'é', 'ß'))`, nil)
 	body := structured[hits](t, u.search("goncalves")).Hits[0].Matches["body"]
-	contains(t, body, "…éé", "é Gonçalves ß", "ßß…")
+	expect.Contains(t, body, "…éé", "é Gonçalves ß", "ßß…")
 	u.fits(3000)
 }
 
@@ -75,7 +76,7 @@ func TestSearchKeepsTheBest(t *testing.T) {
 	if len(got.Hits) != 20 || got.Total != 10501 || !got.Truncated || got.Hits[0].Matches["name"] != "rope" {
 		t.Errorf("got %+v", got)
 	}
-	contains(t, got.Note, "best 20 of 10501", "10501 in t")
+	expect.Contains(t, got.Note, "best 20 of 10501", "10501 in t")
 }
 
 func TestSearchByteCap(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
 	"github.com/kedge-mcp/kedge/internal/sqlsource"
 	"github.com/kedge-mcp/kedge/internal/sqlsource/sqlitetest"
@@ -114,15 +115,6 @@ func (u *user) fits(limit int) {
 	}
 }
 
-func contains(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("want %q in:\n%.1500s", part, text)
-		}
-	}
-}
-
 func lacks(t testing.TB, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
@@ -138,7 +130,7 @@ func succeeds(t testing.TB, r *mcp.ToolResult, parts ...string) {
 	if r.IsError {
 		t.Errorf("failed: %s", r.Text())
 	}
-	contains(t, r.Text()+"\n"+string(r.Structured), parts...)
+	expect.Contains(t, r.Text()+"\n"+string(r.Structured), parts...)
 }
 
 func fails(t testing.TB, r *mcp.ToolResult, parts ...string) {
@@ -146,7 +138,7 @@ func fails(t testing.TB, r *mcp.ToolResult, parts ...string) {
 	if !r.IsError {
 		t.Errorf("succeeded: %.500s", r.Text())
 	}
-	contains(t, r.Text(), parts...)
+	expect.Contains(t, r.Text(), parts...)
 }
 
 func structured[T any](t testing.TB, r *mcp.ToolResult) (v T) {
@@ -164,7 +156,7 @@ func TestDemo(t *testing.T) {
 	t.Setenv("TMPDIR", dir)
 	t.Setenv("SQLITE_TMPDIR", dir)
 	u := demo(t)
-	contains(t, u.Summary(), "fictional", "read-only", "5 tables and 1 view (", "accounts", "contacts", "products", "orders")
+	expect.Contains(t, u.Summary(), "fictional", "read-only", "5 tables and 1 view (", "accounts", "contacts", "products", "orders")
 	succeeds(t, u.query("SELECT count(*), count(DISTINCT account), count(DISTINCT status) FROM order_totals"), "[[120,12,4]]")
 	succeeds(t, u.query("SELECT count(DISTINCT product_id) FROM order_lines"), "[[12]]")
 	for text, want := range map[string]string{"goncalves": "Gonçalves", "weissmuller": "Weißmüller", "bjorn": "Bjørn", "lucja": "Łucja", "βολος": "Βόλος"} {
@@ -181,7 +173,7 @@ func TestToolsAreReadOnlyAndNameTheTables(t *testing.T) {
 	var names []string
 	for _, tool := range u.tools() {
 		names = append(names, tool.Name)
-		contains(t, tool.Description, "accounts", "orders")
+		expect.Contains(t, tool.Description, "accounts", "orders")
 		if a := tool.Annotations; !a.ReadOnly || *a.Destructive || *a.OpenWorld {
 			t.Errorf("%s has annotations %+v", tool.Name, a)
 		}
@@ -189,7 +181,7 @@ func TestToolsAreReadOnlyAndNameTheTables(t *testing.T) {
 	if len(names) != 3 {
 		t.Errorf("tools: %v", names)
 	}
-	contains(t, u.send(t.Context(), mcp.MethodDiscover, nil).Text("instructions"), "accounts", "orders")
+	expect.Contains(t, u.send(t.Context(), mcp.MethodDiscover, nil).Text("instructions"), "accounts", "orders")
 }
 
 func TestSchemaChangesWhileServing(t *testing.T) {
@@ -198,9 +190,9 @@ func TestSchemaChangesWhileServing(t *testing.T) {
 	fails(t, u.query("SELECT * FROM boats"), "no such table: boats", "yachts")
 
 	must(t, writer.Exec("CREATE TABLE berths (name)"))
-	contains(t, u.tools()[0].Description, "berths")
+	expect.Contains(t, u.tools()[0].Description, "berths")
 	must(t, writer.Exec("CREATE TABLE crews (name)"))
-	contains(t, u.send(t.Context(), mcp.MethodDiscover, nil).Text("instructions"), "crews")
+	expect.Contains(t, u.send(t.Context(), mcp.MethodDiscover, nil).Text("instructions"), "crews")
 	must(t, writer.Exec("ALTER TABLE yachts ADD COLUMN port DEFAULT 'Brest'"))
 	succeeds(t, u.search("brest"), `"port":"Brest"`)
 	succeeds(t, u.describe("yachts"), "port")
@@ -209,7 +201,7 @@ func TestSchemaChangesWhileServing(t *testing.T) {
 func TestToolsAreListedWhileTheFileIsGone(t *testing.T) {
 	u := serve(t, "CREATE TABLE boats (name)", &sqlsource.Options{Logger: slog.New(slog.DiscardHandler)})
 	must(t, os.Remove(u.path))
-	contains(t, u.tools()[0].Description, "boats")
+	expect.Contains(t, u.tools()[0].Description, "boats")
 	for _, r := range []*mcp.ToolResult{u.describe(), u.search("x"), u.query("SELECT 1")} {
 		fails(t, r, "shop.db does not exist")
 		if strings.Contains(r.Text(), filepath.Dir(u.path)) {
