@@ -118,7 +118,7 @@ func (w *taskWatch) next(ctx context.Context, task *mcp.Task) (*mcp.Task, error)
 		return nil, err
 	}
 	pause := min(max(time.Duration(cmp.Or(task.PollIntervalMs, 1000))*time.Millisecond, minPoll), maxPoll)
-	if task.Status == "" {
+	if task.Status == "" && w.polls == 0 { // the caller gave only its id
 		pause = 0
 	}
 	w.polls++
