@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kedge-mcp/kedge/internal/quota"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -21,6 +22,9 @@ const (
 	assumedLife = time.Hour
 	// maxAsking bounds the questions open at the issuer, since anyone can cause one.
 	maxAsking = 32
+	// maxBad is how many tokens a minute from one address the issuer may find
+	// bad. Past it, the issuer is asked only about those that were good before.
+	maxBad = 120
 )
 
 var errNoIntrospection = errors.New("the issuer publishes no introspection_endpoint")
@@ -30,21 +34,37 @@ type introspector struct {
 	issuer     *issuer
 	id, secret string
 	asking     chan struct{}
+	bad        *quota.Rate
 }
 
 func newIntrospector(s *issuer, id, secret string) *introspector {
-	return &introspector{s, id, secret, make(chan struct{}, maxAsking)}
+	return &introspector{s, id, secret, make(chan struct{}, maxAsking), quota.NewRate(maxBad)}
 }
 
-func (in *introspector) verify(ctx context.Context, text string, ours audiences) (*verdict, error) {
+// A bearer is where a token came from.
+type bearer struct {
+	address string
+	// returning says that the token was good when it was last checked.
+	returning bool
+}
+
+func (in *introspector) verify(ctx context.Context, text string, from bearer, ours audiences) (*verdict, error) {
 	p, err := in.issuer.get(ctx)
 	if err != nil {
 		return nil, err
 	}
-	claims, err := in.ask(ctx, p.IntrospectionEndpoint, text)
+	claims, err := in.ask(ctx, p.IntrospectionEndpoint, text, from)
 	if err != nil {
 		return nil, unavailable(fmt.Errorf("introspection: %w", err))
 	}
+	good, err := judge(claims, p, ours)
+	if err != nil {
+		in.bad.Take(quota.Network(from.address), 1)
+	}
+	return good, err
+}
+
+func judge(claims mcp.Object, p *published, ours audiences) (*verdict, error) {
 	if string(claims.Get("active")) != "true" {
 		return nil, errors.New("the issuer says that the token is not active")
 	}
@@ -68,7 +88,7 @@ func (in *introspector) verify(ctx context.Context, text string, ours audiences)
 	return &verdict{caller: caller, until: now.Add(min(answerAge, caller.Expires.Sub(now)))}, nil
 }
 
-func (in *introspector) ask(ctx context.Context, endpoint, text string) (mcp.Object, error) {
+func (in *introspector) ask(ctx context.Context, endpoint, text string, from bearer) (mcp.Object, error) {
 	if endpoint == "" {
 		return nil, errNoIntrospection
 	}
@@ -79,6 +99,9 @@ func (in *introspector) ask(ctx context.Context, endpoint, text string) (mcp.Obj
 		defer func() { <-in.asking }()
 	case <-ctx.Done():
 		return nil, fmt.Errorf("%d questions are open at the issuer, which is the limit", maxAsking)
+	}
+	if !from.returning && in.bad.Spent(quota.Network(from.address)) { // after the wait, so that a queue of them is stopped too
+		return nil, fmt.Errorf("this address has sent %d bad tokens within a minute, which is the limit", maxBad)
 	}
 	form := url.Values{"token": {text}, "token_type_hint": {"access_token"}}
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, endpoint, strings.NewReader(form.Encode()))

@@ -48,7 +48,7 @@ func TestRotation(t *testing.T) {
 		good := issuer.Claims(audience, "ada", "")
 		s.admits(issuer.Sign(good), "ada")
 		for i := range 150 {
-			s.refuses(testissuer.NewKey(fmt.Sprint(i)).Sign(good, nil), 401, "does not publish")
+			equal(t, s.call(testissuer.NewKey(fmt.Sprint(i)).Sign(good, nil)).Code, 401)
 			pass(100 * time.Millisecond)
 		}
 		equal(t, issuer.Hits("/keys"), 3)
@@ -167,6 +167,21 @@ func TestIntrospection(t *testing.T) {
 			issuer.Grant(token, issuer.Claims(audience, "ada", "").With(changes))
 			s.refuses(token, 401, reason)
 		}
+	})
+	bubble(t, "is spared a flood of bad tokens", func(t *testing.T) {
+		s, issuer := start(t, *introspecting(jwt.Options{}))
+		issuer.Grant(token, issuer.Claims(audience, "ada", ""))
+		s.admits(token, "ada")
+		pass(time.Minute)
+		for i := range 300 {
+			equal(t, s.call(fmt.Sprint("junk", i)).Code == 503, i >= 120)
+		}
+		equal(t, issuer.Hits("/introspect"), 121)
+		s.admits(token, "ada")
+		issuer.Grant("new", issuer.Claims(audience, "bob", ""))
+		equal(t, s.call("new").Code, 503)
+		pass(time.Second)
+		s.admits("new", "bob")
 	})
 	bubble(t, "that fails lets nobody in", func(t *testing.T) {
 		s, issuer := start(t, *introspecting(jwt.Options{}))

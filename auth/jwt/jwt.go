@@ -146,8 +146,10 @@ func (v *Verifier) Authenticate(r *http.Request) (*mcp.Caller, error) {
 	known, ok := v.seen.Get(text)
 	if !ok || !known.stands(r.Context()) {
 		var err error
-		if known, err = v.verify(r.Context(), text); err != nil {
-			v.seen.Delete(text)
+		if known, err = v.verify(r.Context(), text, bearer{r.RemoteAddr, ok}); err != nil {
+			if !errors.Is(err, auth.ErrUnavailable) {
+				v.seen.Delete(text)
+			}
 			return nil, err
 		}
 		known.caller.Scopes = v.withImplied(known.caller.Scopes)
@@ -172,13 +174,13 @@ func (known *verdict) stands(ctx context.Context) bool {
 
 // verify judges the claims before the signature, so that a token that is wrong
 // on its face costs the issuer nothing, and is refused while the issuer is away.
-func (v *Verifier) verify(ctx context.Context, text string) (*verdict, error) {
+func (v *Verifier) verify(ctx context.Context, text string, from bearer) (*verdict, error) {
 	if len(text) > maxToken {
 		return nil, fmt.Errorf("the token has %d bytes, and the limit is %d", len(text), maxToken)
 	}
 	t, err := parse(text)
 	if errors.Is(err, errOpaque) && v.introspector != nil {
-		return v.introspector.verify(ctx, text, v.audiences)
+		return v.introspector.verify(ctx, text, from, v.audiences)
 	}
 	if err != nil {
 		return nil, err

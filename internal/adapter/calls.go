@@ -10,6 +10,7 @@ import (
 	"github.com/kedge-mcp/kedge/internal/cluster"
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/quota"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -23,6 +24,14 @@ const (
 // ErrBusy refuses a request, unread, because too many are open.
 var ErrBusy = errors.New("too many requests are open; wait for one to finish")
 
+// Busy returns [ErrBusy] with the limit that was reached, or nil for nil.
+func Busy(limit error) error {
+	if limit == nil {
+		return nil
+	}
+	return fmt.Errorf("%w (%w)", ErrBusy, limit)
+}
+
 var errShutdown = mcp.Errorf(mcp.CodeInternal, "the server shut down before this request finished; it may have had its effect")
 
 // calls are the open requests, by the scope within which a client can cancel
@@ -30,7 +39,7 @@ var errShutdown = mcp.Errorf(mcp.CodeInternal, "the server shut down before this
 type calls struct {
 	mu      sync.Mutex
 	byScope map[string][]*Call
-	count   int
+	quota   *quota.Quota
 	topic   *cluster.Topic[cancellation]
 }
 
@@ -42,7 +51,7 @@ type cancellation struct {
 }
 
 func (cs *calls) join(node *cluster.Node) {
-	cs.byScope = map[string][]*Call{}
+	cs.byScope, cs.quota = map[string][]*Call{}, quota.New(maxOpen, "open requests")
 	cs.topic = cluster.NewTopic(node, "cancel", func(m cancellation) (found int) {
 		cs.mu.Lock()
 		defer cs.mu.Unlock()
@@ -86,15 +95,14 @@ func (cs *calls) add(c *Call) error {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	open := cs.byScope[c.scope]
-	if cs.count >= maxOpen {
-		return fmt.Errorf("%w (the limit is %d for a replica)", ErrBusy, maxOpen)
-	}
 	if c.scope != "" && len(open) >= maxPerScope {
 		return fmt.Errorf("%w (the limit is %d for a session)", ErrBusy, maxPerScope)
 	}
+	if err := cs.quota.Take(c.peer.Caller, 1); err != nil {
+		return Busy(err)
+	}
 	c.index = len(open)
 	cs.byScope[c.scope] = append(open, c)
-	cs.count++
 	c.endpoint.node.Begin()
 	return nil
 }
@@ -112,7 +120,7 @@ func (cs *calls) remove(c *Call) {
 	} else {
 		cs.byScope[c.scope] = open[:last]
 	}
-	cs.count--
+	cs.quota.Release(c.peer.Caller, 1)
 	c.endpoint.node.End()
 }
 

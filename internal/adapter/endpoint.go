@@ -13,6 +13,7 @@ import (
 	"github.com/kedge-mcp/kedge/internal/cache"
 	"github.com/kedge-mcp/kedge/internal/cluster"
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
+	"github.com/kedge-mcp/kedge/internal/quota"
 	"github.com/kedge-mcp/kedge/internal/session"
 	"github.com/kedge-mcp/kedge/mcp"
 )
@@ -26,6 +27,7 @@ type Endpoint struct {
 	calls    calls
 	asked    questions
 	streams  streams
+	waiting  *quota.Quota // see WhileWanted
 	lists    *cache.Cache[listKey, []byte]
 
 	// draining ends with Drain, and with it everything that only waits for changes.
@@ -38,6 +40,7 @@ func New(h mcp.Handler, node *cluster.Node, lifetime session.Lifetime) *Endpoint
 	e := &Endpoint{
 		handler: h,
 		node:    node,
+		waiting: quota.New(maxOpen, "open streams"),
 		clients: cache.New[clientKey, *mcp.Client](512),
 		lists:   cache.New[listKey, []byte](8),
 	}

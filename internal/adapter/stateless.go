@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"strings"
+	"sync"
 
 	"github.com/kedge-mcp/kedge/internal/header"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
@@ -191,13 +192,20 @@ func (c *Call) listen() (mcp.Object, error) {
 }
 
 // WhileWanted bounds something that waits for changes: it ends when the replica
-// drains, the peer stops talking, or the caller's credentials lapse.
+// drains, the peer stops talking, or the caller's credentials lapse. Until the
+// returned function is called it counts as a stream, unless it shares a Conn's.
 func (e *Endpoint) WhileWanted(ctx context.Context, p *Peer) (context.Context, context.CancelCauseFunc, error) {
-	over := e.draining
-	if p.conn != nil {
+	over, leave := e.draining, func() {}
+	switch {
+	case p.conn != nil:
 		over = p.conn.hearing
-	} else if over.Err() != nil {
+	case over.Err() != nil:
 		return nil, nil, ErrDraining
+	default:
+		if err := e.waiting.Take(p.Caller, 1); err != nil {
+			return nil, nil, Busy(err)
+		}
+		leave = sync.OnceFunc(func() { e.waiting.Release(p.Caller, 1) })
 	}
 	release := func() {}
 	if p.Caller != nil && !p.Caller.Expires.IsZero() {
@@ -209,6 +217,7 @@ func (e *Endpoint) WhileWanted(ctx context.Context, p *Peer) (context.Context, c
 		detach()
 		cancel(cause)
 		release()
+		leave()
 	}, nil
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -211,8 +210,6 @@ func (ss *streams) add(s *Stream) error {
 	defer ss.mu.Unlock()
 	if old := ss.bySession[id]; old != nil {
 		old.end(errReplaced)
-	} else if len(ss.bySession) >= maxOpen {
-		return fmt.Errorf("%w (the limit is %d streams for a replica)", ErrBusy, maxOpen)
 	}
 	ss.bySession[id] = s
 	return nil

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/kedge-mcp/kedge/internal/quota"
 	"github.com/kedge-mcp/kedge/store"
 )
 
@@ -37,6 +38,9 @@ type Node struct {
 	cleared time.Time // when doubt last made everyone resync; only the loop and Close use it
 	bus     bus
 
+	refusals *quota.Rate
+	unlogged atomic.Int64 // refusals since the last that was logged
+
 	ctx      context.Context
 	cancel   context.CancelFunc
 	mu       sync.Mutex
@@ -51,6 +55,7 @@ type Node struct {
 func New(st store.Store, secrets []string, log *slog.Logger) *Node {
 	n := &Node{Log: log, id: rand.Text(), store: st, shared: st != nil && st != store.None, secrets: secrets}
 	n.ctx, n.cancel = context.WithCancel(context.Background())
+	n.refusals = quota.NewRate(refusalsLogged)
 	n.up.Store(!n.shared)
 	switch {
 	case n.shared:

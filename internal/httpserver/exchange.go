@@ -39,6 +39,8 @@ type exchange struct {
 	requestID json.RawMessage
 	// position is the event id that the stream opens with, if it has no recording.
 	position string
+	// held is how many bytes of the request count against its caller.
+	held int
 
 	mu        sync.Mutex
 	streaming bool
@@ -66,7 +68,7 @@ func (x *exchange) respond(status int, f jsonrpc.Frame) {
 		_ = http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(writeTimeout + time.Duration(size>>20)*10*time.Second))
 	}
 	x.w.WriteHeader(status)
-	_, _ = x.w.Write(*buffer)
+	_ = x.deliver(*buffer)
 }
 
 var jsonTypeValue = []string{jsonType}
@@ -105,7 +107,7 @@ func (x *exchange) beginLocked() {
 	h.Set("X-Accel-Buffering", "no")
 	opening := sse.Event{ID: x.position, Retry: reconnectAfter}
 	if x.session != nil {
-		if x.recording = x.journal.record(x.session.ID(), x.requestID); x.recording != nil {
+		if x.recording = x.journal.record(x.peer.Caller, x.session.ID(), x.requestID); x.recording != nil {
 			opening.ID = x.recording.position()
 		}
 		if revision.Revision(x.session.Client.Revision).HasPrimingEvents() {
@@ -171,7 +173,7 @@ func (x *exchange) write(data []byte) {
 	}
 	control := http.NewResponseController(x.w)
 	_ = control.SetWriteDeadline(time.Now().Add(writeTimeout)) // not every writer has one
-	if _, x.err = x.w.Write(data); x.err != nil {
+	if x.err = x.deliver(data); x.err != nil {
 		return
 	}
 	if x.err = control.Flush(); errors.Is(x.err, http.ErrNotSupported) {
@@ -185,6 +187,9 @@ func (x *exchange) close() {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.err = errClosed
+	if x.held > 0 {
+		x.memory.Release(x.peer.Caller, x.held)
+	}
 	if x.keepAlive != nil {
 		x.keepAlive.Stop()
 	}

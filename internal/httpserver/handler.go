@@ -5,7 +5,6 @@ package httpserver
 import (
 	"cmp"
 	"errors"
-	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/kedge-mcp/kedge/internal/cluster"
 	"github.com/kedge-mcp/kedge/internal/header"
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
+	"github.com/kedge-mcp/kedge/internal/quota"
 	"github.com/kedge-mcp/kedge/internal/revision"
 	"github.com/kedge-mcp/kedge/internal/sse"
 )
@@ -42,12 +42,16 @@ type Handler struct {
 	node     *cluster.Node
 	journal  journal
 	legacy   legacyStreams
-	limiter  *limiter
+	limiter  *quota.Rate // or nil
+	memory   *quota.Quota
 }
 
 // New returns a Handler for endpoint, whose Node is node.
 func New(endpoint *adapter.Endpoint, node *cluster.Node, config Config) *Handler {
-	h := &Handler{Config: config, endpoint: endpoint, node: node, limiter: newLimiter(config.RateLimit)}
+	h := &Handler{Config: config, endpoint: endpoint, node: node, memory: newMemory(config.MaxBody)}
+	if config.RateLimit > 0 {
+		h.limiter = quota.NewRate(config.RateLimit)
+	}
 	h.journal.join(node)
 	h.legacy.join(node)
 	return h
@@ -122,6 +126,10 @@ func (x *exchange) post() error {
 		x.fail(msg.ID, adapter.Malformed{Err: problem})
 		return nil
 	}
+	if err := x.admit(); err != nil && msg.IsRequest() {
+		x.fail(msg.ID, err)
+		return nil
+	}
 	call, err := x.endpoint.Accept(x.r.Context(), msg, &x.peer)
 	if err != nil {
 		x.fail(msg.ID, err)
@@ -146,6 +154,9 @@ func (x *exchange) post() error {
 }
 
 func (x *exchange) postBatch(body []byte) error {
+	if err := x.admit(); err != nil {
+		return err
+	}
 	responses, err := x.endpoint.Batch(x.r.Context(), body, &x.peer)
 	switch {
 	case err != nil:
@@ -194,42 +205,6 @@ func (x *exchange) delete() error {
 		x.w.WriteHeader(http.StatusNoContent)
 	}
 	return err
-}
-
-// body reads the request's body into memory of its own, which a Handler may keep.
-func (x *exchange) body() ([]byte, error) {
-	r := x.r
-	if kind, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";"); kind != "" && !strings.EqualFold(strings.TrimSpace(kind), jsonType) {
-		return nil, refuse(http.StatusUnsupportedMediaType, "send the header Content-Type: %s", jsonType)
-	}
-	// A server's own deadline stands.
-	server, _ := r.Context().Value(http.ServerContextKey).(*http.Server)
-	timed := server != nil && server.ReadTimeout == 0 && r.ContentLength != 0
-	if timed {
-		_ = http.NewResponseController(x.w).SetReadDeadline(time.Now().Add(readTimeout)) // not every writer has one
-	}
-	const trusted = 1 << 20 // beyond this, memory follows the bytes and not the claim
-	var body []byte
-	var err error
-	switch {
-	case r.ContentLength > x.MaxBody:
-		err = &http.MaxBytesError{}
-	case r.ContentLength > 0 && r.ContentLength <= trusted:
-		body = make([]byte, r.ContentLength)
-		_, err = io.ReadFull(r.Body, body)
-	default:
-		body, err = io.ReadAll(http.MaxBytesReader(x.w, r.Body, x.MaxBody))
-	}
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, refuse(http.StatusRequestEntityTooLarge, "the body is over the limit of %d bytes (MaxBodyBytes)", x.MaxBody)
-	}
-	if err != nil {
-		return nil, refuse(http.StatusBadRequest, "the body did not arrive whole within %v", readTimeout)
-	}
-	if timed { // net/http would lift it, but not if middleware had read the body first
-		_ = http.NewResponseController(x.w).SetReadDeadline(time.Time{})
-	}
-	return body, nil
 }
 
 // accepted reads Accept headers. None at all accepts anything.

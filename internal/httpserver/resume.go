@@ -14,6 +14,7 @@ import (
 
 	"github.com/kedge-mcp/kedge/internal/cluster"
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
+	"github.com/kedge-mcp/kedge/internal/quota"
 	"github.com/kedge-mcp/kedge/internal/sse"
 	"github.com/kedge-mcp/kedge/mcp"
 )
@@ -46,7 +47,7 @@ type journal struct {
 
 	mu     sync.Mutex
 	open   map[string]bool // by key prefix
-	spent  int
+	budget *quota.Quota    // made anew for each window
 	window time.Time
 }
 
@@ -62,18 +63,14 @@ func (j *journal) join(node *cluster.Node) {
 	})
 }
 
-// spend takes size from the replica's budget, if it has that much.
-func (j *journal) spend(size int) bool {
+// spend takes size from the replica's budget, if caller may have that much.
+func (j *journal) spend(caller *mcp.Caller, size int) bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if time.Since(j.window) > replayAge {
-		j.window, j.spent = time.Now(), 0
+		j.window, j.budget = time.Now(), quota.New(replicaBudget, "bytes of recorded events")
 	}
-	if j.spent+size > replicaBudget {
-		return false
-	}
-	j.spent += size
-	return true
+	return j.budget.Take(caller, size) == nil
 }
 
 // A cursor is a place in a recorded stream.
@@ -111,15 +108,16 @@ const noResponse = "-"
 type recording struct {
 	cursor
 	journal *journal
+	caller  *mcp.Caller
 	size    int
 }
 
 // record returns nil where a stream cannot be recorded.
-func (j *journal) record(session string, request json.RawMessage) *recording {
+func (j *journal) record(caller *mcp.Caller, session string, request json.RawMessage) *recording {
 	if !j.node.HasStore() || len(request) > 128 {
 		return nil
 	}
-	r := &recording{cursor: cursor{session: session, stream: rand.Text(), request: request}, journal: j}
+	r := &recording{cursor: cursor{session: session, stream: rand.Text(), request: request}, journal: j, caller: caller}
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.open[r.prefix()] = true
@@ -137,7 +135,7 @@ func (r *recording) add(data []byte, last bool) string {
 	if data != nil {
 		value = append([]byte(nil), data...)
 	}
-	if !r.journal.spend(len(value) + eventOverhead) {
+	if !r.journal.spend(r.caller, len(value)+eventOverhead) {
 		return ""
 	}
 	r.size += len(value) + eventOverhead

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/kedge-mcp/kedge/internal/quota"
 )
 
 // maxHolders bounds the sessions with subscriptions or data on one replica.
@@ -16,21 +18,20 @@ const maxHolders = 100_000
 // holders are the sessions that this replica has seen holding something. One
 // timer watches them all, so an idle session costs no goroutine.
 type holders struct {
+	quota *quota.Quota
+
 	mu       sync.Mutex
 	sessions map[string]*Session
 	armed    bool
 }
 
-func (h *holders) full() bool {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return len(h.sessions) >= maxHolders
-}
-
 func (h *holders) remove(id string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	delete(h.sessions, id)
+	if s := h.sessions[id]; s != nil {
+		h.quota.Release(s.Owner, 1)
+		delete(h.sessions, id)
+	}
 }
 
 // slack is how stale a record's time of last use may grow. It spares the store
@@ -57,6 +58,9 @@ func (m *Manager) watch(s *Session) {
 	defer h.mu.Unlock()
 	if h.sessions == nil {
 		h.sessions = map[string]*Session{}
+	}
+	if h.sessions[s.id] == nil {
+		h.quota.Charge(s.Owner, 1) // it may have begun to hold on another replica
 	}
 	h.sessions[s.id] = s
 	m.arm()

@@ -18,6 +18,7 @@ import (
 	"github.com/kedge-mcp/kedge/internal/cache"
 	"github.com/kedge-mcp/kedge/internal/cluster"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/quota"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -98,6 +99,7 @@ type change struct {
 // NewManager returns a Manager for the sessions of node's group.
 func NewManager(node *cluster.Node, lifetime Lifetime, observer Observer) *Manager {
 	m := &Manager{node: node, lifetime: lifetime, observer: observer, cache: cache.New[string, *Session](cached)}
+	m.holders.quota = quota.New(maxHolders, "sessions that hold subscriptions or data")
 	m.changes = cluster.NewTopic(node, "session", func(c change) int {
 		m.cache.Delete(c.ID)
 		if c.Ended {

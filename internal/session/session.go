@@ -188,7 +188,7 @@ func (s *Session) write(ctx context.Context, edit func(*record) error) (*record,
 				return nil, err
 			}
 		}
-		return m.encode(old, &next)
+		return s.encode(old, &next)
 	})
 	if errors.Is(err, ErrNotFound) {
 		m.cache.Delete(s.id)
@@ -210,12 +210,14 @@ func (s *Session) write(ctx context.Context, edit func(*record) error) (*record,
 	return &next, err
 }
 
-func (m *Manager) encode(old, next *record) ([]byte, error) {
+func (s *Session) encode(old, next *record) ([]byte, error) {
 	if next.Ended {
 		return jsonx.Marshal(record{Version: recordVersion, Ended: true})
 	}
-	if next.holds() && !old.holds() && m.holders.full() {
-		return nil, fmt.Errorf("%d sessions hold subscriptions or data on this replica, which is the limit; try again later", maxHolders)
+	if next.holds() && !old.holds() {
+		if err := s.manager.holders.quota.Check(s.Owner, 1); err != nil {
+			return nil, fmt.Errorf("%w; end one, or try again later", err)
+		}
 	}
 	data, err := jsonx.Marshal(next)
 	if len(data) > maxRecord {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -19,6 +20,8 @@ import (
 const (
 	// maxRunning bounds the tasks at work on one replica.
 	maxRunning = 10_000
+	// A task counts once more against a bound for each this many bytes that it keeps.
+	bytesPerTask = 64 << 10
 	// maxRounds bounds how often a task may stop for questions.
 	maxRounds = 16
 	// reportEvery is how often progress is written to the store.
@@ -31,21 +34,31 @@ var errInterrupted = mcp.Errorf(mcp.CodeInternal, "the replica that ran this tas
 type run struct {
 	*Runner
 	id, key string
+	weight  int
 	req     mcp.Request
 	ctx     context.Context
 	stop    context.CancelFunc
 	message atomic.Pointer[string] // the latest progress, until it is stored
 }
 
+// weigh returns how many tasks one that keeps these counts as.
+func weigh(kept ...mcp.Object) int {
+	size := 0
+	for _, member := range slices.Concat(kept...) {
+		size += len(member.Name) + len(member.Value)
+	}
+	return 1 + size/bytesPerTask
+}
+
 // reserve announces a run before any record names it, so that a task never
 // looks abandoned while it starts. The run outlives ctx but keeps its values.
-func (r *Runner) reserve(ctx context.Context, key string, from *mcp.Request) (*run, error) {
+func (r *Runner) reserve(ctx context.Context, key string, from *mcp.Request, weight int) (*run, error) {
+	if err := r.working.Take(from.Caller, weight); err != nil {
+		return nil, fmt.Errorf("%w; try again later", err)
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if len(r.running) >= maxRunning {
-		return nil, fmt.Errorf("%d tasks are running on this replica, which is the limit; try again later", maxRunning)
-	}
-	run := &run{Runner: r, id: rand.Text(), key: key}
+	run := &run{Runner: r, id: rand.Text(), key: key, weight: weight}
 	run.req = mcp.Request{Client: from.Client, Caller: from.Caller, Local: from.Local, OnNotify: run.notice}
 	run.req.Meta = from.Meta.With(mcp.MetaProgressToken, []byte("0"))
 	run.ctx, run.stop = context.WithCancel(context.WithoutCancel(ctx))
@@ -56,6 +69,7 @@ func (r *Runner) reserve(ctx context.Context, key string, from *mcp.Request) (*r
 
 func (r *run) release() {
 	r.stop()
+	r.working.Release(r.req.Caller, r.weight)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.running, r.id)
@@ -152,6 +166,10 @@ func (r *run) store(outcome *jsonrpc.Message) error {
 		case rec.Round == maxRounds || outcome.Result.Decode(&in) != nil || len(in.Requests) == 0:
 			rec.finish(mcp.TaskFailed, nil, mcp.Errorf(mcp.CodeInternal, "the task's questions are not valid, or went on for more than %d rounds", maxRounds))
 		default:
+			if err := r.waiting.add(r.key, wait{r.req.Caller, weigh(rec.Params, outcome.Result), rec.expires()}); err != nil {
+				rec.finish(mcp.TaskFailed, nil, mcp.Errorf(mcp.CodeInternal, "%v; answer or cancel some", err))
+				return
+			}
 			rec.park(in)
 		}
 	})

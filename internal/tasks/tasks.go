@@ -17,6 +17,7 @@ import (
 
 	"github.com/kedge-mcp/kedge/internal/cluster"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/quota"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -48,6 +49,8 @@ type record struct {
 type Runner struct {
 	node    *cluster.Node
 	signals *cluster.Topic[signal]
+	working *quota.Quota
+	waiting waiting
 
 	mu      sync.Mutex
 	running map[string]context.CancelFunc // by run
@@ -66,7 +69,8 @@ func From(ctx context.Context) *Runner {
 		return nil
 	}
 	return cluster.Once(node, func() *Runner {
-		r := &Runner{node: node, running: map[string]context.CancelFunc{}}
+		r := &Runner{node: node, working: quota.New(maxRunning, "running tasks"), running: map[string]context.CancelFunc{}}
+		r.waiting.join(node)
 		r.signals = cluster.NewTopic(node, "task", r.signal)
 		return r
 	})
@@ -93,7 +97,7 @@ func (r *Runner) Start(ctx context.Context, req *mcp.Request, scopes []string, h
 		ID: rand.Text(), Status: mcp.TaskWorking, Created: now, Updated: now,
 		TTLMs: new(lifetime.Milliseconds()), PollIntervalMs: firstPoll.Milliseconds(),
 	}
-	run, err := r.reserve(ctx, keyOf(req.Caller, task.ID), req)
+	run, err := r.reserve(ctx, keyOf(req.Caller, task.ID), req, weigh(req.Params))
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +129,7 @@ func (r *Runner) Handle(ctx context.Context, req *mcp.Request, h mcp.Handler) (m
 	}
 	switch req.Method {
 	case mcp.MethodUpdateTask:
-		return nil, r.answer(ctx, key, req, h)
+		return nil, r.answer(ctx, key, req, h, weigh(rec.Params, rec.Answers, req.Params))
 	case mcp.MethodCancelTask:
 		return nil, r.cancel(ctx, key)
 	}
@@ -151,10 +155,14 @@ func (r *Runner) current(ctx context.Context, key string, rec *record) (*record,
 
 func (r *Runner) cancel(ctx context.Context, key string) error {
 	var run string
+	var waited bool
 	_, err := r.change(ctx, key, func(rec *record) bool {
-		run = rec.Run
+		run, waited = rec.Run, rec.Task.Status == mcp.TaskInputRequired
 		return rec.finish(mcp.TaskCancelled, nil, nil)
 	})
+	if err == nil && waited {
+		r.waiting.end(ctx, key)
+	}
 	if err == nil && run != "" {
 		_, _ = r.signals.Find(ctx, signal{run, true}) // a run that misses it can no longer change the task
 	}
@@ -162,12 +170,12 @@ func (r *Runner) cancel(ctx context.Context, key string) error {
 }
 
 // answer records answers to open questions and, after the last, resumes the task here.
-func (r *Runner) answer(ctx context.Context, key string, req *mcp.Request, h mcp.Handler) error {
+func (r *Runner) answer(ctx context.Context, key string, req *mcp.Request, h mcp.Handler, weight int) error {
 	answers, err := mcp.ParseObject(req.Params.Get("inputResponses"))
 	if err != nil {
 		return mcp.Errorf(mcp.CodeInvalidParams, "inputResponses must be an object: %v", err)
 	}
-	run, err := r.reserve(ctx, key, req)
+	run, err := r.reserve(ctx, key, req, weight)
 	if err != nil {
 		return err
 	}
@@ -188,6 +196,7 @@ func (r *Runner) answer(ctx context.Context, key string, req *mcp.Request, h mcp
 		run.release()
 		return err
 	}
+	r.waiting.end(ctx, key)
 	run.start(h, rec)
 	return nil
 }

@@ -1,0 +1,88 @@
+package tasks
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/kedge-mcp/kedge/internal/cluster"
+	"github.com/kedge-mcp/kedge/internal/quota"
+	"github.com/kedge-mcp/kedge/mcp"
+	"github.com/kedge-mcp/kedge/store"
+)
+
+func TestRunningTasksCountByCallerAndSize(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		node := cluster.New(nil, nil, slog.Default())
+		defer node.Close()
+		ctx := cluster.NewContext(t.Context(), node)
+		r := From(ctx)
+		r.working = quota.New(8, "running tasks")
+		slow := mcp.HandlerFunc(func(context.Context, *mcp.Request) (mcp.Object, error) {
+			time.Sleep(time.Second)
+			return nil, nil
+		})
+		start := func(caller string, size int, want bool) {
+			t.Helper()
+			params := mcp.Object{{Name: "text", Value: []byte(`"` + strings.Repeat("a", size) + `"`)}}
+			if _, err := r.Start(ctx, &mcp.Request{Caller: &mcp.Caller{Subject: caller}, Params: params}, nil, slow); (err == nil) != want {
+				t.Errorf("a task of %d bytes for %s: %v", size, caller, err)
+			}
+		}
+		start("greedy", 2*bytesPerTask, true)
+		start("greedy", 0, true)
+		start("greedy", 0, false)
+		start("other", 0, true)
+		time.Sleep(2 * time.Second)
+		start("greedy", 3*bytesPerTask, true)
+		time.Sleep(2 * time.Second)
+	})
+}
+
+func TestWaitingTasksAreCountedUntilAnsweredAnywhere(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		shared := store.NewMemory()
+		a, b := cluster.New(shared, nil, slog.Default()), cluster.New(shared, nil, slog.Default())
+		defer a.Close()
+		defer b.Close()
+		here, there := From(cluster.NewContext(t.Context(), a)), From(cluster.NewContext(t.Context(), b))
+		here.waiting.quota = quota.New(4, "tasks")
+		time.Sleep(time.Second)
+		asking := mcp.HandlerFunc(func(context.Context, *mcp.Request) (mcp.Object, error) {
+			return mcp.ParseObject([]byte(`{"resultType":"input_required","inputRequests":{"q":{"method":"roots/list"}}}`))
+		})
+		start := func(subject string, want mcp.TaskStatus) (key string) {
+			t.Helper()
+			caller := &mcp.Caller{Subject: subject}
+			task, _ := here.Start(t.Context(), &mcp.Request{Caller: caller}, nil, asking)
+			synctest.Wait()
+			key = keyOf(caller, task.Text("taskId"))
+			if rec, _, err := here.load(t.Context(), key); err != nil || rec.Task.Status != want {
+				t.Fatalf("got %+v, %v; want %s", rec, err, want)
+			}
+			return key
+		}
+		first, second := start("greedy", mcp.TaskInputRequired), start("greedy", mcp.TaskInputRequired)
+		start("greedy", mcp.TaskFailed)
+		answer := &mcp.Request{Params: mcp.Object{{Name: "inputResponses", Value: []byte(`{"1:q":{}}`)}}}
+		if err := errors.Join(there.cancel(t.Context(), first), there.answer(t.Context(), second, answer, asking, 1)); err != nil {
+			t.Fatal(err)
+		}
+		start("greedy", mcp.TaskInputRequired)
+		start("greedy", mcp.TaskInputRequired)
+		start("greedy", mcp.TaskFailed)
+		start("other", mcp.TaskInputRequired)
+	})
+}
+
+func TestAnExpiredTaskWaitsNoLonger(t *testing.T) {
+	w := waiting{quota: quota.New(1, "tasks"), byKey: map[string]wait{}}
+	expired, fresh := wait{nil, 1, time.Now().Add(-time.Second)}, wait{nil, 1, time.Now().Add(time.Hour)}
+	if first, second, third := w.add("a", expired), w.add("b", fresh), w.add("c", fresh); first != nil || second != nil || third == nil {
+		t.Errorf("got %v, %v and %v; want only the last refused", first, second, third)
+	}
+}
