@@ -18,6 +18,8 @@ import (
 
 const (
 	keepAliveEvery = 15 * time.Second
+	// flushAfter is how long an event waits for others to share its system call.
+	flushAfter = time.Millisecond
 	// reconnectAfter is how soon a client should continue a broken stream.
 	reconnectAfter = 500 * time.Millisecond
 )
@@ -45,7 +47,8 @@ type exchange struct {
 	mu        sync.Mutex
 	streaming bool
 	recording *recording
-	keepAlive *time.Timer
+	timer     *time.Timer // for the next flush or, with nothing to flush, the next comment
+	unflushed bool
 	err       error // sticks
 }
 
@@ -120,16 +123,26 @@ func (x *exchange) beginLocked() {
 	if opening.ID != "" {
 		first = opening.Append(first)
 	}
+	x.timer = time.AfterFunc(keepAliveEvery, x.flush)
 	x.write(first)
-	x.keepAlive = time.AfterFunc(keepAliveEvery, x.comment)
 }
 
-func (x *exchange) comment() {
+// flush sends what has been written or, on a quiet stream, a comment.
+func (x *exchange) flush() {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if x.write([]byte(sse.Comment)); x.err == nil {
-		x.keepAlive.Reset(keepAliveEvery)
+	if !x.unflushed {
+		x.write([]byte(sse.Comment))
 	}
+	if x.err != nil {
+		return
+	}
+	if x.err = http.NewResponseController(x.w).Flush(); errors.Is(x.err, http.ErrNotSupported) {
+		x.node.Log.Warn("events are held back: HTTP middleware wraps the ResponseWriter without an Unwrap method")
+		x.err = nil
+	}
+	x.unflushed = false
+	x.timer.Reset(keepAliveEvery)
 }
 
 func (x *exchange) send(f jsonrpc.Frame, last bool) error {
@@ -171,15 +184,12 @@ func (x *exchange) write(data []byte) {
 	if x.err != nil {
 		return
 	}
-	control := http.NewResponseController(x.w)
-	_ = control.SetWriteDeadline(time.Now().Add(writeTimeout)) // not every writer has one
-	if x.err = x.deliver(data); x.err != nil {
-		return
+	if !x.unflushed {
+		x.unflushed = true
+		x.timer.Reset(flushAfter)
+		_ = http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(writeTimeout)) // not every writer has one
 	}
-	if x.err = control.Flush(); errors.Is(x.err, http.ErrNotSupported) {
-		x.node.Log.Warn("events are held back: HTTP middleware wraps the ResponseWriter without an Unwrap method")
-		x.err = nil
-	}
+	x.err = x.deliver(data)
 }
 
 // close keeps anything from writing once ServeHTTP has returned.
@@ -190,8 +200,8 @@ func (x *exchange) close() {
 	if x.held > 0 {
 		x.memory.Release(x.peer.Caller, x.held)
 	}
-	if x.keepAlive != nil {
-		x.keepAlive.Stop()
+	if x.timer != nil {
+		x.timer.Stop()
 	}
 	if x.recording != nil {
 		x.recording.close()
