@@ -89,7 +89,7 @@ func gatewayCommand(lab *proc.Lab, name, address string) ([]string, error) {
 	if name == kedge {
 		binary, err := lab.BuildKedge()
 		store := filepath.Join(lab.Dir, "sessions") // a file, as by default
-		return slices.Concat([]string{binary, "serve", "--listen", address, "--store", store, "--"}, upstream), err
+		return slices.Concat([]string{binary, "serve", "--listen", address, "--store", store, "--audit", "off", "--"}, upstream), err
 	}
 	program := filepath.Join("node", "node_modules", ".bin", name)
 	if _, err := os.Stat(program); errors.Is(err, os.ErrNotExist) {

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,13 +16,14 @@ import (
 
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/internal/cli/graceful"
+	"github.com/kedge-mcp/kedge/internal/config"
 	"github.com/kedge-mcp/kedge/internal/display"
 )
 
-// With only a few megabytes live, the collector would run every few calls. The
+// With only a few megabytes live, the collector would run every few queries. The
 // ballast is never touched, but counts as live, so it runs less often. A higher
-// GOGC would do the same, but would multiply a large heap too. Other commands
-// go without, since making it sets off a collection.
+// GOGC would do the same, but would multiply a large heap too. A plain relay
+// makes too little garbage to gain from it, and goes without.
 const ballast = 16 << 20
 
 // serve is the serve command: what to serve, where, and what keeps its sessions.
@@ -88,7 +90,9 @@ func (s *serve) run(cmd *cobra.Command, args []string, httpOnly *pflag.FlagSet) 
 		return err
 	}
 	defer stop()
-	defer runtime.KeepAlive(make([]byte, ballast))
+	if slices.ContainsFunc(s.source.file.Sources, func(src config.Source) bool { return !src.IsUpstream() }) {
+		defer runtime.KeepAlive(make([]byte, ballast))
+	}
 	if !s.stdio {
 		return s.overHTTP(untilSignal())
 	}
