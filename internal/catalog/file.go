@@ -35,8 +35,11 @@ func (c *Catalog) Lock() []byte {
 		index := l.Index(*c.Entries(l))
 		var sorted []json.RawMessage
 		for _, key := range slices.Sorted(maps.Keys(index)) {
-			rest, _ := mcp.ParseObject(jsonx.Canonical(essence(index[key]).Without(l.Key).JSON())) // it was an object
-			sorted = append(sorted, append(mcp.Object{{Name: l.Key, Value: jsonx.Quote(key)}}, rest...).JSON())
+			entry, _ := mcp.ParseObject(jsonx.Canonical(essence(index[key]).JSON())) // it was an object
+			if key != "" {                                                           // one that lacks its key is not given one
+				entry = append(mcp.Object{{Name: l.Key, Value: jsonx.Quote(key)}}, entry.Without(l.Key)...)
+			}
+			sorted = append(sorted, entry.JSON())
 		}
 		file = file.With(l.Member, jsonx.Array(sorted))
 	}

@@ -1,6 +1,7 @@
 package httpserver
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/base64"
@@ -84,13 +85,17 @@ func (c *cursor) position() string {
 	return c.stream + "." + strconv.Itoa(c.number) + "." + base64.RawURLEncoding.EncodeToString(c.request)
 }
 
+// streamLetters are those of [rand.Text].
+const streamLetters = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"
+
 func parseCursor(session, id string) (*cursor, bool) {
 	parts := strings.Split(id, ".")
-	if len(parts) != 3 || len(id) > 300 || strings.Contains(parts[0], "/") {
+	if len(parts) != 3 || len(id) > 300 || strings.Trim(parts[0], streamLetters) != "" {
 		return nil, false
 	}
 	number, err := strconv.Atoi(parts[1])
 	request, _ := base64.RawURLEncoding.DecodeString(parts[2])
+	request = bytes.TrimSpace(request) // it is written back within one line
 	return &cursor{session, parts[0], number, request}, err == nil && jsonrpc.IsID(request) && json.Valid(request)
 }
 

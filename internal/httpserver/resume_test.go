@@ -8,7 +8,7 @@ import (
 )
 
 func FuzzEventID(f *testing.F) {
-	for _, id := range []string{"STREAM.0.MQ", "STREAM.-1.ImEi", "../other.1.MQ", "a.+1.MQ!", ".."} {
+	for _, id := range []string{"STREAM.0.MQ", "STREAM.-1.ImEi", "../other.1.MQ", "A.+1.MQ!", "A.1.MQo", ".."} {
 		f.Add(id)
 	}
 	f.Fuzz(func(t *testing.T, id string) {
