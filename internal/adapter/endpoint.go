@@ -161,7 +161,11 @@ func (o observer) Changed(id string, ended bool) {
 	if ended {
 		o.calls.cancelScope(id, session.ErrNotFound)
 	}
-	if s := o.streams.get(id); s != nil {
+	switch s := o.streams.get(id); {
+	case s == nil:
+	case ended: // a refresh would bring the session back into the cache
+		s.end(session.ErrNotFound)
+	default:
 		s.refresh()
 	}
 }

@@ -1,7 +1,10 @@
 // Package cache is a map of bounded size that forgets what is not in use.
 package cache
 
-import "sync"
+import (
+	"maps"
+	"sync"
+)
 
 // A Cache keeps two generations of entries. When the young one fills, the old
 // one is dropped; an entry that is read becomes young again. It is safe for
@@ -51,6 +54,14 @@ func (c *Cache[K, V]) Delete(key K) {
 	defer c.mu.Unlock()
 	delete(c.young, key)
 	delete(c.old, key)
+}
+
+// DeleteFunc forgets the entries that match.
+func (c *Cache[K, V]) DeleteFunc(match func(K, V) bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	maps.DeleteFunc(c.young, match)
+	maps.DeleteFunc(c.old, match)
 }
 
 // Clear forgets everything.

@@ -156,6 +156,10 @@ func (s *source) notify(ctx context.Context, req *mcp.Request) {
 	if ours := req.Method == mcp.NotifySessionEnded || req.Method == mcp.NotifyAbandoned; !ours && req.Require(s.Scopes...) != nil {
 		return
 	}
+	if req.Method == mcp.NotifySessionEnded && s.PerSession && req.Session != nil {
+		id := req.Session.ID()
+		s.feed.views.DeleteFunc(func(a audience, _ *view) bool { return a.session == id })
+	}
 	wait, delivered := context.WithTimeout(ctx, warmWait)
 	defer delivered()
 	s.table.gateway.background(ctx, func(ctx context.Context) {
