@@ -70,7 +70,7 @@ func (l *link) newCall(ctx context.Context, req *mcp.Request, p purpose) (*call,
 	}
 	c.message = jsonrpc.Message{ID: id, Method: req.Method, Params: req.Params, Meta: meta}
 	if l.http == nil || l.revision().Handshake() && c.expectsCompany() {
-		c.inbox = newInbox()
+		c.inbox = newInbox(&l.backlog)
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err

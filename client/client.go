@@ -120,7 +120,7 @@ func newClient(opts *Options) (*Client, error) {
 func (c *Client) start(ctx context.Context) (*Client, error) {
 	c.life, c.end = context.WithCancelCause(context.Background())
 	if c.opts.OnNotify != nil {
-		c.strays = newInbox()
+		c.strays = newInbox(new(atomic.Int64))
 		go c.reportStrays()
 	}
 	l, err := c.connect(ctx, "")

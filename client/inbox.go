@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
 	"github.com/kedge-mcp/kedge/mcp"
@@ -12,16 +13,19 @@ import (
 const (
 	// maxBacklog bounds, in bytes, the messages that wait in one inbox.
 	maxBacklog = 32 << 20
+	// Once the inboxes of a connection hold maxTotal, each has only minBacklog.
+	maxTotal, minBacklog = 64 << 20, 256 << 10
 	// messageOverhead is roughly what a parsed message takes besides its text.
 	messageOverhead = 512
 )
 
-var errBacklog = errors.New("the server's notifications came faster than they were taken, and 32 MiB piled up")
+var errBacklog = errors.New("the server's notifications came faster than they were taken, and too many piled up")
 
 // An inbox queues messages for one taker, so that a slow one holds up no other
 // call on the connection.
 type inbox struct {
-	wake chan struct{}
+	wake  chan struct{}
+	total *atomic.Int64 // the size of this and its fellows
 
 	mu    sync.Mutex
 	queue []*jsonrpc.Message
@@ -29,16 +33,22 @@ type inbox struct {
 	err   error
 }
 
-func newInbox() *inbox { return &inbox{wake: make(chan struct{}, 1)} }
+func newInbox(total *atomic.Int64) *inbox { return &inbox{wake: make(chan struct{}, 1), total: total} }
+
+func (b *inbox) grow(size int) {
+	b.size += size
+	b.total.Add(int64(size))
+}
 
 // put reports whether there was room for m.
 func (b *inbox) put(m *jsonrpc.Message) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.size > maxBacklog || b.err != nil {
+	if b.size > maxBacklog || b.size > minBacklog && b.total.Load() > maxTotal || b.err != nil {
 		return false
 	}
-	b.queue, b.size = append(b.queue, m), b.size+weight(m)
+	b.queue = append(b.queue, m)
+	b.grow(weight(m))
 	signal(b.wake)
 	return true
 }
@@ -81,7 +91,8 @@ func (b *inbox) poll() (*jsonrpc.Message, error) {
 	}
 	m := b.queue[0]
 	b.queue[0] = nil
-	b.queue, b.size = b.queue[1:], b.size-weight(m)
+	b.queue = b.queue[1:]
+	b.grow(-weight(m))
 	return m, nil
 }
 
@@ -91,6 +102,7 @@ func (b *inbox) drain() []*jsonrpc.Message {
 	defer b.mu.Unlock()
 	left := b.queue
 	b.queue, b.err = nil, ErrClosed
+	b.grow(-b.size)
 	return left
 }
 

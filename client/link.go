@@ -25,6 +25,7 @@ type link struct {
 	http      *transport.HTTP // nil unless the transport is Streamable HTTP
 	terms     atomic.Pointer[terms]
 	session   session
+	backlog   atomic.Int64 // bytes in the inboxes of its calls
 
 	life      context.Context
 	end       context.CancelCauseFunc

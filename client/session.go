@@ -170,7 +170,7 @@ func (l *link) listen(ctx context.Context, req *mcp.Request) error {
 	if err := req.Params.Decode(&params); err != nil {
 		return mcp.Errorf(mcp.CodeInvalidParams, "the subscription is not valid: %.300v", err)
 	}
-	w := &watch{want: l.terms.Load().discovery.Capabilities.Offered(params.Notifications), inbox: newInbox()}
+	w := &watch{want: l.terms.Load().discovery.Capabilities.Offered(params.Notifications), inbox: newInbox(new(atomic.Int64))}
 	if !l.openStream(ctx) {
 		w.want = mcp.Subscription{}
 	}

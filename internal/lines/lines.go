@@ -42,6 +42,12 @@ func (r *Reader) Next() ([]byte, error) {
 	}
 }
 
+// maxSkipped is how far past the limit a line is followed in search of its end.
+const maxSkipped = 256 << 20
+
+// errEndless ends the stream, where whoever waits for a line would wait for ever.
+var errEndless = errors.New("a line ran 256 MiB past the limit on a message without ending")
+
 func (r *Reader) line() ([]byte, error) {
 	var parts [][]byte
 	for size := 0; ; {
@@ -50,6 +56,8 @@ func (r *Reader) line() ([]byte, error) {
 			parts = append(parts, bytes.Clone(part))
 		}
 		switch {
+		case size-r.limit > maxSkipped:
+			return nil, errEndless
 		case errors.Is(err, bufio.ErrBufferFull):
 		case size > r.limit+len("\r\n"):
 			return parts[0], ErrTooLong

@@ -28,6 +28,16 @@ func TestReader(t *testing.T) {
 	}
 }
 
+type endless struct{}
+
+func (endless) Read(p []byte) (int, error) { return len(p), nil }
+
+func TestReaderGivesUpOnALineWithoutEnd(t *testing.T) {
+	if _, err := lines.NewReader(endless{}, 100).Next(); err == nil || errors.Is(err, lines.ErrTooLong) {
+		t.Errorf("got %v, want an error that ends the stream", err)
+	}
+}
+
 type number int
 
 func (n number) Append(dst []byte) []byte { return fmt.Appendf(dst, "%04d", int(n)) }
