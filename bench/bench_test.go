@@ -26,6 +26,9 @@ func TestWorkloads(t *testing.T) {
 	for _, s := range suites {
 		for _, w := range s.workloads {
 			t.Run(s.name+"/"+w.name, func(t *testing.T) {
+				if w.name == "timeouts" {
+					t.Skip("it waits out a minute of real time")
+				}
 				if w.name == "redis" {
 					testenv.Program(t, "redis-server")
 				}

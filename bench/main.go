@@ -29,7 +29,7 @@ type workload struct {
 	run  func(*bench) error
 }
 
-var suites = []suite{serverSuite(), clientSuite(), sessionSuite(), authSuite(), gatewaySuite(), databaseSuite()}
+var suites = []suite{serverSuite(), clientSuite(), sessionSuite(), authSuite(), gatewaySuite(), databaseSuite(), limitSuite()}
 
 // The contenders. Their programs are cmd/NAME-server and cmd/NAME-client.
 const (

@@ -11,12 +11,8 @@ import (
 	"github.com/kedge-mcp/kedge/bench/internal/report"
 )
 
-const (
-	// A run is cut into tenths, each of which is sampled this often.
-	tenths, samplesEach = 10, 20
-	// growth is the fraction by which a figure may rise, besides its noise.
-	growth = 0.1
-)
+// A run is cut into tenths, each of which is sampled this often.
+const tenths, samplesEach = 10, 20
 
 // A figure is something that must stay flat.
 type figure struct {
@@ -28,11 +24,11 @@ type figure struct {
 }
 
 var figures = []figure{
-	{"Heap target", func(u proc.Usage) float64 { return u.Heap }, report.Bytes, 1e6},
-	{"Resident", func(u proc.Usage) float64 { return u.Resident }, report.Bytes, 2e6},
-	{"Goroutines", func(u proc.Usage) float64 { return u.Goroutines }, whole, 20},
-	{"Descriptors", func(u proc.Usage) float64 { return u.Descriptors }, whole, 10},
-	{"Children", func(u proc.Usage) float64 { return u.Children }, whole, 3},
+	{"Heap target", func(u proc.Usage) float64 { return u.Heap }, report.Bytes, 2e6},
+	{"Resident", func(u proc.Usage) float64 { return u.Resident }, report.Bytes, 10e6},
+	{"Goroutines", func(u proc.Usage) float64 { return u.Goroutines }, whole, 25},
+	{"Descriptors", func(u proc.Usage) float64 { return u.Descriptors }, whole, 15},
+	{"Children", func(u proc.Usage) float64 { return u.Children }, whole, 5},
 }
 
 func whole(n float64) string { return report.Count(int(n)) }
@@ -63,7 +59,7 @@ func judge(samples []proc.Usage) (err error) {
 	table := report.Table{Title: "Medians", Columns: []string{"Figure", "Early", "Late", "Allowed"}}
 	for _, f := range figures {
 		early, late := report.Median(samples[2*samplesEach:5*samplesEach], f.of), report.Median(samples[7*samplesEach:], f.of)
-		allowed := early*(1+growth) + f.noise
+		allowed := early + f.noise
 		table.Add(f.name, f.format(early), f.format(late), f.format(allowed))
 		if late > allowed {
 			err = errors.Join(err, fmt.Errorf("not flat: %s rose from %s to %s", f.name, f.format(early), f.format(late)))

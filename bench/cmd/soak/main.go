@@ -97,7 +97,7 @@ func (s *soak) run(duration, pace time.Duration) error {
 	}
 	err = errors.Join(restartErr, s.tally.judge(), judge(samples))
 	fmt.Printf("\nThe other replica was restarted %d times. The lasting one used %.0f%% of a core.\n",
-		s.upheavals.Load()/2, 100*samples[len(samples)-1].CPU.Seconds()/duration.Seconds())
+		s.upheavals.Load()/2, 100*s.lasting.CPU().Seconds()/duration.Seconds())
 	return err
 }
 

@@ -92,7 +92,6 @@ type Usage struct {
 	// Heap is the collector's target, which follows the live heap and not the garbage.
 	Heap, Resident, Peak              float64
 	Goroutines, Descriptors, Children float64
-	CPU                               time.Duration
 }
 
 // Usage reads r's metrics, and what the kernel knows of it.
@@ -113,10 +112,14 @@ func (r *Replica) Usage() (u Usage, err error) {
 	}
 	pid := r.cmd.Process.Pid
 	u.Children = float64(childrenOf(pid))
-	if u.CPU, err = cpuOf(pid); err == nil {
-		u.Peak, err = kilobytes(fmt.Sprintf("/proc/%d/status", pid), "VmHWM")
-	}
+	u.Peak, err = kilobytes(fmt.Sprintf("/proc/%d/status", pid), "VmHWM")
 	return u, err
+}
+
+// CPU returns the time that r has used, without its children, or 0 once it has gone.
+func (r *Replica) CPU() time.Duration {
+	used, _ := cpuOf(r.cmd.Process.Pid)
+	return used
 }
 
 // childrenOf counts zombies too, since those are a leak.
