@@ -84,7 +84,10 @@ func connectFuzzed(t *testing.T, server script, transport uint8) (c *client.Clie
 func useEverything(t *testing.T, c *client.Client) {
 	for _, use := range []func(context.Context){
 		func(ctx context.Context) {
-			for range c.Tools(ctx) { //nolint:revive // each page is fetched
+			for _, err := range c.Tools(ctx) {
+				if err != nil {
+					return
+				}
 			}
 		},
 		func(ctx context.Context) {
