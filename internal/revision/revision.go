@@ -15,8 +15,9 @@ const (
 	november2025 Revision = "2025-11-25"
 	july2026     Revision = "2026-07-28"
 
-	// LatestHandshake and LatestStateless are the newest revision of each era.
+	// LatestHandshake is the newest revision that opens with initialize.
 	LatestHandshake = november2025
+	// LatestStateless is the newest revision without it.
 	LatestStateless = july2026
 )
 
