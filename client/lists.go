@@ -163,7 +163,7 @@ type page struct {
 }
 
 func (c *Client) page(ctx context.Context, l list, params mcp.Object) (page, error) {
-	p := page{snapshot: snapshot{version: c.catalog.currentVersion()}}
+	p := page{version: c.catalog.currentVersion()}
 	result, err := c.request(ctx, c.userRequest(ctx, l.method, params), forUser)
 	if err != nil {
 		return p, err

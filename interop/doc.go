@@ -5,5 +5,5 @@
 // node/server.js. Three clients take the same tour of them and must see the
 // same things: Kedge's, the official Go SDK's and node/tour.js.
 //
-// The tests with Node peers need Node 22 or later, and `npm ci` in node.
+// The tests with Node peers need Node 26 or later, and `npm ci` in node.
 package interop

@@ -2,6 +2,7 @@ package interop
 
 import (
 	"context"
+	"encoding/json"
 	"testing"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -39,7 +40,7 @@ func tourWithGoSDK(t *testing.T, wire sdk.Transport, revision string) (seen tour
 
 	seen.Revision = session.InitializeResult().ProtocolVersion
 	seen.Text = text(call("test_simple_text", nil))
-	seen.Sum = int(call("add", addends).StructuredContent.(map[string]any)["sum"].(float64))
+	seen.Sum = int(must(call("add", addends).StructuredContent.(map[string]any)["sum"].(json.Number).Int64())(t))
 	if result := call("test_error_handling", nil); result.IsError {
 		seen.Failure = text(result)
 	}

@@ -14,9 +14,9 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/lestrrat-go/jwx/v3/jwa"
-	"github.com/lestrrat-go/jwx/v3/jwk"
-	"github.com/lestrrat-go/jwx/v3/jws"
+	"github.com/lestrrat-go/jwx/v4/jwa"
+	"github.com/lestrrat-go/jwx/v4/jwk"
+	"github.com/lestrrat-go/jwx/v4/jws"
 	"golang.org/x/oauth2"
 
 	"github.com/kedge-mcp/kedge/internal/authmeta"
@@ -64,7 +64,7 @@ func newProver(rawKey []byte, accessToken string, next http.RoundTripper) (*prov
 		hash := sha256.Sum256([]byte(accessToken))
 		p.tokenHash = base64.RawURLEncoding.EncodeToString(hash[:])
 	}
-	p.public, err = jwk.Import(&key.PublicKey)
+	p.public, err = jwk.Import[jwk.Key](&key.PublicKey)
 	return p, err
 }
 

@@ -18,7 +18,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/lestrrat-go/jwx/v3/jws"
+	"github.com/lestrrat-go/jwx/v4/jws"
 	"golang.org/x/oauth2"
 
 	"github.com/kedge-mcp/kedge/auth/oauth"

@@ -1,5 +1,5 @@
-// Kedge serves a database over the Model Context Protocol, and calls any MCP
-// server from the terminal. Run it with no arguments for help.
+// Kedge serves a database, documents or any other server over the Model Context
+// Protocol, and calls or checks one from the terminal. Run it with no arguments for help.
 package main
 
 import (

@@ -9,7 +9,7 @@ import (
 	"reflect"
 	"slices"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/kedge-mcp/kedge/client"
 	"github.com/kedge-mcp/kedge/mcp"

@@ -49,7 +49,7 @@ func newRoot() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:   "kedge",
-		Short: "Serve a database over the Model Context Protocol, and call any MCP server",
+		Short: "Serve a database, documents or any MCP server to agents, and call or check one",
 		Example: `  kedge serve --demo
   kedge list http://127.0.0.1:8080/mcp
   kedge call http://127.0.0.1:8080/mcp run_query sql="SELECT * FROM products"`,
@@ -59,9 +59,16 @@ func newRoot() *cobra.Command {
 	}
 	root.AddCommand(newServe(), newList(), newCall(), newRead(), newPrompt(), newWatch(), newLogin(), newLogout(), newCheck(), newRank(), newLock(), newDiff(), newConnector())
 	root.AddCommand(newSchema(), newVersion())
-	root.SetUsageTemplate(root.UsageTemplate() + variablesHelp)
+	cobra.AddTemplateFunc("bareSwitches", bareSwitches)
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages", ".FlagUsages | bareSwitches") + variablesHelp)
 	completeFlags(root)
 	return root
+}
+
+// bareSwitches takes out of a table of flags the value that nobody types after a switch.
+func bareSwitches(table string) string {
+	const value = "[=true|false]"
+	return strings.ReplaceAll(table, value, strings.Repeat(" ", len(value)))
 }
 
 // A usageError means that the command line is wrong, so running it again will not help.

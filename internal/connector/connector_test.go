@@ -93,7 +93,7 @@ func TestEachKindIsFoundWithoutCredentials(t *testing.T) {
 		opts.Authority = cloud
 		return handler(t, expect.Must(jwt.Entra(tenant, apiID, &opts)), public)
 	}
-	named := jwt.EntraOptions{Options: jwt.Options{Scopes: []string{"Data.Read"}}}
+	named := jwt.EntraOptions{Scopes: []string{"Data.Read"}}
 	oauth := []string{
 		`"security":[{"oauth2_auth":["read","offline_access"]}]`, `"scopes":{"offline_access":"offline_access","read":"read"}`,
 		`"flow":"accessCode"`, `"tokenUrl":"` + login + `/token"`, `"identityProvider":"oauth2"`, `"scopes":["read","offline_access"]`,

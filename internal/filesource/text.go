@@ -8,7 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 	encoding "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )

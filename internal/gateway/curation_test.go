@@ -75,8 +75,8 @@ func TestAllowIsAllThatIsServed(t *testing.T) {
 	bubble(t, func(t *testing.T, w kedgetest.Wire) {
 		north, south := newShop("north"), newShop("south")
 		c := w.Connect(t, serve(t,
-			gateway.Source{Name: "a", Handler: north, Curation: gateway.Curation{Allow: []string{"whoami"}}},
-			gateway.Source{Name: "b", Handler: south, Curation: gateway.Curation{Allow: []string{"whoami", "s*w"}}},
+			gateway.Source{Name: "a", Handler: north, Allow: []string{"whoami"}},
+			gateway.Source{Name: "b", Handler: south, Allow: []string{"whoami", "s*w"}},
 		), nil)
 		is(t, keys(t, c, catalog.Tools), "whoami slow")
 		is(t, call(t, c, "whoami", `{}`)+call(t, c, "slow", `{}`), "northsouth")

@@ -50,7 +50,7 @@ func serve(t testing.TB, sources ...gateway.Source) *gateway.Gateway {
 }
 
 func prefixed(name string, h mcp.Handler) gateway.Source {
-	return gateway.Source{Name: name, Handler: h, Curation: gateway.Curation{Prefix: name + "_"}}
+	return gateway.Source{Name: name, Handler: h, Prefix: name + "_"}
 }
 
 // as has every request to h come from one caller.

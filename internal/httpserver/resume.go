@@ -122,7 +122,7 @@ func (j *journal) record(caller *mcp.Caller, session string, request json.RawMes
 	if !j.node.HasStore() || len(request) > 128 {
 		return nil
 	}
-	r := &recording{cursor: cursor{session: session, stream: rand.Text(), request: request}, journal: j, caller: caller}
+	r := &recording{session: session, stream: rand.Text(), request: request, journal: j, caller: caller}
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.open[r.prefix()] = true

@@ -1,9 +1,8 @@
 package jsonx
 
 import (
+	"encoding/json/jsontext"
 	"errors"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Indent returns value laid out for people. Members keep their order and

@@ -9,11 +9,10 @@
 package jsonx
 
 import (
+	jsonv1 "encoding/json"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"unicode/utf8"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-	jsonv1 "github.com/go-json-experiment/json/v1"
 )
 
 var (
@@ -28,9 +27,8 @@ var (
 		jsontext.EscapeForJS(false),
 		jsontext.PreserveRawStrings(false),
 	)
-	encoding        = newOptions(common)
-	lenientDecoding = newOptions(common)
-	onePassDecoding = newOptions(common, jsontext.AllowInvalidUTF8(false), jsonv1.ReportErrorsWithLegacySemantics(false))
+	lenientDecoding = newDecoding(common)
+	onePassDecoding = newDecoding(common, jsontext.AllowInvalidUTF8(false), jsonv1.ReportErrorsWithLegacySemantics(false))
 )
 
 // loneSurrogates lets data hold escapes such as \ud83d, which JavaScript writes
@@ -41,18 +39,18 @@ func loneSurrogates(data []byte) json.Options { return jsontext.AllowInvalidUTF8
 
 // Marshal returns the compact JSON encoding of v, with map keys sorted.
 func Marshal(v any) ([]byte, error) {
-	return json.Marshal(v, encoding.of(v))
+	return json.Marshal(v, common)
 }
 
 // Unmarshal decodes data into the value that v points to. It ignores unknown
 // members, and v keeps no reference to data.
 func Unmarshal(data []byte, v any) error {
-	if json.Unmarshal(data, v, onePassDecoding.of(v)) == nil {
+	if json.Unmarshal(data, v, onePassDecoding.into(v)) == nil {
 		return nil
 	}
 	// The mode that tolerates what encoding/json does (a struct with no exported
 	// fields, a misplaced tag option) reads its input twice, so it goes second.
-	return json.Unmarshal(data, v, lenientDecoding.of(v), loneSurrogates(data))
+	return json.Unmarshal(data, v, lenientDecoding.into(v), loneSurrogates(data))
 }
 
 // Quote returns s as a JSON string. Invalid UTF-8 becomes U+FFFD.

@@ -65,7 +65,7 @@ func TestMarshal(t *testing.T) {
 		`"<a>&"`:         "<a>&",
 		"\"a\uFFFD\"":    "a\xff",
 		`[0,1e400]`:      []any{json.Number(""), json.Number("1e400")},
-		`{"one":1}`:      map[json.Number]json.Number{"one": "1"},
+		`{"2":1}`:        map[json.Number]json.Number{"2": "1"},
 		`{"a":[1.0,2]}`:  json.RawMessage("{\n \"a\": [1.0, 2]\n}"),
 		`{"N":12345678}`: struct{ N big.Int }{*big.NewInt(12345678)},
 	} {

@@ -3,12 +3,11 @@ package jsonx
 import (
 	"bytes"
 	"encoding/json"
+	"encoding/json/jsontext"
 	"errors"
 	"io"
 	"iter"
 	"sync"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A Scanner takes one JSON value apart in a single pass, checking syntax,

@@ -3,8 +3,7 @@ package schema
 import (
 	"bytes"
 	"cmp"
-
-	"github.com/go-json-experiment/json/jsontext"
+	"encoding/json/jsontext"
 )
 
 // A decimal is a view of a JSON number as ±0.digits × 10^exp. It compares

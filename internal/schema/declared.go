@@ -1,10 +1,10 @@
 package schema
 
 import (
+	"encoding/json/jsontext"
 	"net/url"
 	"slices"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 

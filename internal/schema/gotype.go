@@ -3,6 +3,7 @@ package schema
 import (
 	"encoding"
 	stdjson "encoding/json"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"math"
@@ -11,8 +12,6 @@ import (
 	"slices"
 	"strconv"
 	"time"
-
-	"github.com/go-json-experiment/json"
 )
 
 // A purpose is what the schema of a Go type is for.

@@ -1,12 +1,11 @@
 package schema_test
 
 import (
+	"encoding/json/jsontext"
 	"fmt"
 	"reflect"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/jsonx"

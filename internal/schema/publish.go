@@ -2,12 +2,11 @@ package schema
 
 import (
 	stdjson "encoding/json"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kedge-mcp/kedge/internal/jsonx"
 )

@@ -2,14 +2,13 @@ package schema
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"errors"
 	"io"
 	"iter"
 	"strconv"
 	"sync"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // maxScratch is the largest buffer that a pooled reader keeps.

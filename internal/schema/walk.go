@@ -2,10 +2,9 @@ package schema
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"errors"
 	"slices"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kedge-mcp/kedge/internal/phrase"
 )

@@ -182,7 +182,7 @@ func (m *Manager) open(ctx context.Context, token string, caller *mcp.Caller) (*
 	if err != nil || data == nil || jsonx.Unmarshal(data, &content) != nil {
 		return nil, cmp.Or(err, ErrNotFound)
 	}
-	s := &Session{manager: m, id: id, token: token, Terms: Terms{Catalog: content.Catalog}}
+	s := &Session{manager: m, id: id, token: token, Catalog: content.Catalog}
 	s.Client.Info = mcp.Implementation{Name: content.Name, Version: content.Version}
 	s.Client.Revision, s.Client.Capabilities = content.Revision, content.Capabilities
 	for bit, offered := range s.offers() {

@@ -10,10 +10,9 @@ import (
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
-var private = sqlsource.Config{Policy: engine.Policy{
+var private = sqlsource.Config{
 	Tables:  engine.Filter{Deny: []string{"PAYROLL"}},
-	Columns: engine.Filter{Deny: []string{"*.passport"}},
-}}
+	Columns: engine.Filter{Deny: []string{"*.passport"}}}
 
 const windows = `
 	CREATE VIEW documents AS SELECT id, upper(passport) AS number FROM customers;
@@ -77,10 +76,9 @@ func hides(t *testing.T, create backend) {
 	expect.Contains(t, everything, "Luís", "owed")
 	lacks(t, everything, "SECRET", ", passport", " passport T", " passport t", "payroll", "documents", "nested", "initials", `["1"]`)
 
-	only := db.serve(sqlsource.Config{Policy: engine.Policy{
+	only := db.serve(sqlsource.Config{
 		Tables:  engine.Filter{Allow: []string{"invoice*", "customers"}},
-		Columns: engine.Filter{Allow: []string{"customers.name"}},
-	}})
+		Columns: engine.Filter{Allow: []string{"customers.name"}}})
 	expect.Contains(t, only.Summary(), "with 3 tables (")
 	succeeds(t, only.describe(), "customers(name)", "customer_id, status")
 	succeeds(t, only.search("anna"), `"key":{},"matches":{"name":"Anna"}`)

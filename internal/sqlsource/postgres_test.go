@@ -93,7 +93,7 @@ func hidesInEveryRelation(t *testing.T, create backend) {
 		CREATE TABLE heirs (since date) INHERITS (customers); INSERT INTO heirs (id, name, passport) VALUES (9, 'Heir', 'SECRET-9');
 		CREATE VIEW statistics AS SELECT stavalues1::text FROM pg_statistic;
 		GRANT SELECT ON customers TO PUBLIC; ANALYZE`)
-	config := sqlsource.Config{Policy: engine.Policy{Columns: engine.Filter{Deny: []string{"public.customers.passport"}}}}
+	config := sqlsource.Config{Columns: engine.Filter{Deny: []string{"public.customers.passport"}}}
 	_, err := db.open(config)
 	expect.Contains(t, fmt.Sprint(err), "REVOKE SELECT ON customers FROM reader, PUBLIC;", "GRANT SELECT (id, name, postcode, tenant) ON customers TO reader;")
 	u := db.serve(config)

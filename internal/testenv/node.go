@@ -9,7 +9,7 @@ import (
 
 // NodeDir returns the folder that holds our scripts for Node and, in
 // node_modules, the packages that they use. It calls [Missing] unless those and
-// Node 22 or later are installed.
+// Node 26 or later are installed.
 func NodeDir(t testing.TB) string {
 	t.Helper()
 	return Packages(t, "interop/node")
@@ -22,7 +22,7 @@ func Packages(t testing.TB, folder string) string {
 	if _, err := os.Stat(filepath.Join(dir, "node_modules")); err != nil {
 		Missing(t, "the npm packages are not installed: run `npm ci` in "+folder)
 	}
-	if exec.Command(Program(t, "node"), "-e", "process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)").Run() != nil {
+	if exec.Command(Program(t, "node"), "-e", "process.exit(parseInt(process.versions.node) < 26 ? 1 : 0)").Run() != nil {
 		Missing(t, "the node on the PATH is older than version 22")
 	}
 	return dir

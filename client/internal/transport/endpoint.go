@@ -169,7 +169,7 @@ func withoutCredentials(page []byte, req *http.Request) []byte {
 		return page
 	}
 	for _, name := range []string{"Authorization", "X-Api-Key", "Cookie"} {
-		for _, word := range strings.Fields(req.Header.Get(name)) {
+		for word := range strings.FieldsSeq(req.Header.Get(name)) {
 			if len(word) > len("Bearer") {
 				page = bytes.ReplaceAll(page, []byte(word), []byte("[hidden]"))
 			}

@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -85,6 +86,9 @@ func (c *conn) followSchema() error {
 	if version == c.version {
 		return nil
 	}
+	if err := c.reloadSchema(); err != nil {
+		return err
+	}
 	digest := sha256.New()
 	var virtual []string
 	err := c.each("SELECT name, sql, type = 'table' AND rootpage = 0 FROM sqlite_schema", func(row *sqlite3.Stmt) {
@@ -105,6 +109,20 @@ func (c *conn) followSchema() error {
 	c.trusted = false
 	c.version, c.fingerprint = version, fingerprint(digest.Sum(nil))
 	return nil
+}
+
+// reloadSchema has SQLite read the schema again, which it will not do while a
+// statement is open. An explicit transaction keeps the snapshot meanwhile.
+func (c *conn) reloadSchema() error {
+	if err := c.execTrusted("BEGIN"); err != nil {
+		return err
+	}
+	_ = c.readVersion.Reset() // its step succeeded
+	err := c.Exec("SELECT 1 FROM sqlite_schema LIMIT 1")
+	if err == nil && !c.readVersion.Step() {
+		err = c.readVersion.Err()
+	}
+	return cmp.Or(err, c.execTrusted("COMMIT"))
 }
 
 // each runs SQL of our own, and calls visit for each row.

@@ -151,7 +151,7 @@ func (db *DB) run(ctx context.Context, job func(*conn) error) (err error) {
 	if torn := db.origin.verify(c); torn != nil {
 		return torn
 	}
-	reuse = !c.writes && time.Since(start) < retireAfter
+	reuse = !c.writes && c.GetAutocommit() && time.Since(start) < retireAfter
 	return err
 }
 

@@ -34,6 +34,9 @@ func explain(ctx context.Context, name string, err error) error {
 	if err == nil {
 		return nil
 	}
+	if errors.Is(err, sqlite3.CANTOPEN) && errors.Is(err, fs.ErrNotExist) {
+		err = sqlite3.CANTOPEN // the database was found, so it is a file beside it that is missing
+	}
 	for _, fault := range fileFaults {
 		if errors.Is(err, fault.cause) {
 			return fmt.Errorf("%s %s", name, fault.text)

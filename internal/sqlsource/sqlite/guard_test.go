@@ -163,12 +163,16 @@ func TestReadsAreAllowed(t *testing.T) {
 
 func TestBounds(t *testing.T) {
 	db := open(t, sqlitetest.Create(t, items))
+	deep := "SELECT id AS x FROM items" // deeper than SQLite's stack, once it is flattened
+	for range 20 {
+		deep = "SELECT x" + strings.Repeat("+1", 900) + " AS x FROM (" + deep + ")"
+	}
 	for sql, want := range map[string]string{
 		"-- nothing":                            "no SQL statement",
 		"SELECT 1\x00; DROP TABLE items":        "NUL",
 		"SELECT * FROM items WHERE id = ?":      "parameter",
 		"SELECT load_extension('x')":            "no such function",
-		"SELECT 1" + strings.Repeat("+1", 990):  "hundreds of terms",
+		deep:                                    "hundreds of terms",
 		"SELECT zeroblob(1e9)":                  "32 MiB",
 		"SELECT 1" + strings.Repeat(" ", 1<<20): "1 MiB",
 		"SELECT " + strings.Repeat("(", 1e5):    "",
