@@ -85,7 +85,7 @@ func (c *changes) share(ctx context.Context) {
 	}
 	outbox := mailbox.New()
 	c.replicas[node] = outbox
-	topic := cluster.NewTopic(node, "changes/"+c.group, func(batch []mailbox.Change) int {
+	topic := node.NewTopic("changes/"+c.group, func(batch []mailbox.Change) int {
 		for _, e := range batch {
 			c.announce(e, false)
 		}

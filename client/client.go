@@ -18,9 +18,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/kedge-mcp/kedge/client/internal/backoff"
 	"github.com/kedge-mcp/kedge/client/internal/child"
 	"github.com/kedge-mcp/kedge/client/internal/transport"
+	"github.com/kedge-mcp/kedge/internal/pace"
 	"github.com/kedge-mcp/kedge/internal/revision"
 	"github.com/kedge-mcp/kedge/mcp"
 )
@@ -47,7 +47,7 @@ type Client struct {
 
 	mu       sync.Mutex
 	healing  *attempt
-	streak   backoff.Streak
+	streak   pace.Streak
 	workers  sync.WaitGroup
 	closeErr error
 }
@@ -231,7 +231,7 @@ func (c *Client) heal(old *link) *attempt {
 func (c *Client) replace(old *link, wait time.Duration) (*link, error) {
 	c.opts.Logger.Info("reconnecting to the server", "reason", context.Cause(old.life))
 	<-old.closed // two of one child might fight over a file or a port
-	if err := backoff.Sleep(c.life, wait); err != nil {
+	if err := pace.Sleep(c.life, wait); err != nil {
 		return nil, err
 	}
 	defer c.catalog.forgetAll()

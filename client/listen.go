@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/kedge-mcp/kedge/client/internal/backoff"
 	"github.com/kedge-mcp/kedge/client/internal/transport"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/pace"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -138,7 +138,7 @@ func (l *Listener) Next(ctx context.Context) (Change, error) {
 		case ok:
 			return change, nil
 		case pause > 0:
-			if backoff.Sleep(ctx, pause) != nil {
+			if pace.Sleep(ctx, pause) != nil {
 				return Change{}, ctx.Err()
 			}
 			continue
@@ -196,8 +196,8 @@ func (c *Client) listen(ctx context.Context, req *mcp.Request, p purpose, missed
 		}
 		return nil
 	}
-	var streak backoff.Streak
-	for wait := streak.Next(); backoff.Sleep(ctx, wait) == nil; {
+	var streak pace.Streak
+	for wait := streak.Next(); pace.Sleep(ctx, wait) == nil; {
 		_, err := c.exchange(ctx, &inner, p)
 		switch {
 		case ctx.Err() != nil:

@@ -7,8 +7,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/kedge-mcp/kedge/client/internal/backoff"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/pace"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -187,7 +187,7 @@ func (c *Client) answerRound(ctx context.Context, params, result mcp.Object, rou
 	case len(in.Requests) == 0 && in.State == "":
 		return nil, errors.New("the server wants input, but does not say what")
 	case len(in.Requests) == 0: // it is putting us off
-		return in.Answered(params, nil), backoff.Sleep(ctx, backoff.Delay(round))
+		return in.Answered(params, nil), pace.Sleep(ctx, pace.Backoff(round))
 	}
 	answers, err := c.answerAll(ctx, in.Requests)
 	return in.Answered(params, answers), err

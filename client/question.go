@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/kedge-mcp/kedge/client/internal/backoff"
 	"github.com/kedge-mcp/kedge/client/internal/transport"
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
+	"github.com/kedge-mcp/kedge/internal/pace"
 	"github.com/kedge-mcp/kedge/internal/revision"
 	"github.com/kedge-mcp/kedge/mcp"
 )
@@ -143,7 +143,7 @@ func (l *link) sendAnswer(ctx context.Context, m *jsonrpc.Message, patience time
 	for failures, began := 0, time.Now(); ; failures++ {
 		err := l.send(ctx, m)
 		if err == nil || !transport.Transient(err) || l.life.Err() != nil || time.Since(began) > patience ||
-			backoff.Sleep(ctx, backoff.Delay(failures)) != nil {
+			pace.Sleep(ctx, pace.Backoff(failures)) != nil {
 			return err
 		}
 	}

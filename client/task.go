@@ -8,8 +8,8 @@ import (
 	"maps"
 	"time"
 
-	"github.com/kedge-mcp/kedge/client/internal/backoff"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/pace"
 	"github.com/kedge-mcp/kedge/internal/revision"
 	"github.com/kedge-mcp/kedge/mcp"
 )
@@ -133,14 +133,14 @@ func (w *taskWatch) next(ctx context.Context, task *mcp.Task) (*mcp.Task, error)
 // server. It must be one that does nothing twice.
 func persist(ctx context.Context, pause time.Duration, request func() error) error {
 	for failures := 0; ; failures++ {
-		if err := backoff.Sleep(ctx, pause); err != nil {
+		if err := pace.Sleep(ctx, pause); err != nil {
 			return err
 		}
 		err := request()
 		if failed, _ := errors.AsType[*Error](err); failed == nil || failures == maxFailures || errorCode(err) != 0 && failed.Status < 500 {
 			return err
 		}
-		pause = backoff.Delay(failures)
+		pause = pace.Backoff(failures)
 	}
 }
 

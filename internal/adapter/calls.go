@@ -52,7 +52,7 @@ type cancellation struct {
 
 func (cs *calls) join(node *cluster.Node) {
 	cs.byScope, cs.quota = map[string][]*Call{}, quota.New(maxOpen, "open requests")
-	cs.topic = cluster.NewTopic(node, "cancel", func(m cancellation) (found int) {
+	cs.topic = node.NewTopic("cancel", func(m cancellation) (found int) {
 		cs.mu.Lock()
 		defer cs.mu.Unlock()
 		for _, c := range cs.byScope[m.Scope] {

@@ -35,7 +35,7 @@ type answer struct {
 }
 
 func (qs *questions) join(node *cluster.Node) {
-	qs.topic = cluster.NewTopic(node, "answer", func(a answer) int {
+	qs.topic = node.NewTopic("answer", func(a answer) int {
 		waiter, ok := qs.waiting.LoadAndDelete(a.questionKey)
 		if !ok {
 			return 0

@@ -177,7 +177,7 @@ var errReplaced = errors.New("the session has opened a newer stream")
 
 func (ss *streams) join(node *cluster.Node) {
 	ss.bySession = map[string]*Stream{}
-	ss.topic = cluster.NewTopic(node, "stream", func(t takeover) int {
+	ss.topic = node.NewTopic("stream", func(t takeover) int {
 		if s := ss.get(t.Session); s != nil && s.id != t.Stream {
 			s.end(errReplaced)
 		}

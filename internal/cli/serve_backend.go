@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/kedge-mcp/kedge/auth/oauth"
-	"github.com/kedge-mcp/kedge/internal/cluster"
 	"github.com/kedge-mcp/kedge/internal/config"
 	"github.com/kedge-mcp/kedge/internal/filesource"
+	"github.com/kedge-mcp/kedge/internal/pace"
 	"github.com/kedge-mcp/kedge/internal/sqlsource"
 	"github.com/kedge-mcp/kedge/internal/upstream"
 	"github.com/kedge-mcp/kedge/mcp"
@@ -116,7 +116,7 @@ func (b *backend) retire(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, retireTime)
 	defer cancel()
 	for busy := true; busy; {
-		busy = cluster.Sleep(ctx, time.Second) && b.calls.Load() > 0
+		busy = pace.Sleep(ctx, time.Second) == nil && b.calls.Load() > 0
 	}
 	if err := b.Close(); err != nil {
 		slog.Warn("a source did not close cleanly", "error", err)

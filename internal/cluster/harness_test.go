@@ -129,7 +129,7 @@ func (l *link) join(t *testing.T, has string, secrets ...string) *replica {
 	r := &replica{Node: cluster.New(l, secrets, slog.New(slog.DiscardHandler)), link: l}
 	t.Cleanup(r.Close)
 	r.OnResync(func() { r.resyncs.Add(1) })
-	r.topic = cluster.NewTopic(r.Node, "test", func(message string) int {
+	r.topic = r.NewTopic("test", func(message string) int {
 		if r.heard.Add(1); message == has {
 			return 1
 		}

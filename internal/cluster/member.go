@@ -5,6 +5,8 @@ import (
 	"errors"
 	"maps"
 	"time"
+
+	"github.com/kedge-mcp/kedge/internal/pace"
 )
 
 const (
@@ -51,7 +53,7 @@ func (n *Node) start() {
 				n.Log.Error("the store is unavailable; known sessions go on", "error", err)
 				logged = true
 			}
-			if report(); !Sleep(ctx, pause) {
+			if report(); pace.Sleep(ctx, pause) != nil {
 				return
 			}
 		}
@@ -175,4 +177,21 @@ func (b *bus) prune() string {
 		return topicBeat
 	}
 	return ""
+}
+
+// ID names this replica until it exits.
+func (n *Node) ID() string { return n.id }
+
+// Alive reports whether the replica has kept up its beat.
+func (n *Node) Alive(replica string) bool {
+	n.bus.mu.Lock()
+	defer n.bus.mu.Unlock()
+	return time.Since(n.bus.peers[replica]) < beatEvery*3/2
+}
+
+// Alone reports whether no other replica is known.
+func (n *Node) Alone() bool {
+	n.bus.mu.Lock()
+	defer n.bus.mu.Unlock()
+	return len(n.bus.peers) == 0
 }

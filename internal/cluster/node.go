@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/kedge-mcp/kedge/internal/pace"
 	"github.com/kedge-mcp/kedge/internal/quota"
 	"github.com/kedge-mcp/kedge/store"
 )
@@ -174,7 +175,7 @@ func (n *Node) End() { n.work.Add(-1) }
 func (n *Node) Idle(ctx context.Context) error {
 	// Looking now and then keeps the cost to each call at one atomic add.
 	for pause := time.Millisecond; n.work.Load() > 0; pause = min(2*pause, 50*time.Millisecond) {
-		if !Sleep(ctx, pause) {
+		if pace.Sleep(ctx, pause) != nil {
 			return context.Cause(ctx)
 		}
 	}
@@ -190,16 +191,6 @@ func (n *Node) Close() {
 	n.routines.Wait()
 	if first && n.shared {
 		n.leave()
-	}
-}
-
-// Sleep waits for d, and reports false if ctx ended first.
-func Sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 )
 
 // Once returns the one T that belongs to n, having build make it the first time.
-func Once[T any](n *Node, build func() T) T {
+func (n *Node) Once[T any](build func() T) T {
 	get, ok := n.attached.Load(reflect.TypeFor[T]())
 	if !ok {
 		get, _ = n.attached.LoadOrStore(reflect.TypeFor[T](), sync.OnceValue(build))

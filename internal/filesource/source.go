@@ -18,6 +18,7 @@ import (
 
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/pace"
 	"github.com/kedge-mcp/kedge/internal/phrase"
 	"github.com/kedge-mcp/kedge/mcp"
 )
@@ -155,12 +156,7 @@ func (s *Source) refresh(ctx context.Context) (*snapshot, error) {
 
 func (s *Source) watch(ctx context.Context) {
 	var last error
-	for pause := pollEvery; ; {
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return
-		}
+	for pause := pollEvery; pace.Sleep(ctx, pause) == nil; {
 		if s.listeners.Load() == 0 {
 			continue
 		}

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/kedge-mcp/kedge/internal/catalog"
-	"github.com/kedge-mcp/kedge/internal/cluster"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
 	"github.com/kedge-mcp/kedge/internal/mailbox"
+	"github.com/kedge-mcp/kedge/internal/pace"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -179,7 +179,7 @@ func (w *watch) settle(accepted []string) {
 
 // poll keeps the lists that the client listens to in use.
 func (w *watch) poll(ctx context.Context, v *view) {
-	for awake := true; awake; awake = cluster.Sleep(ctx, pollEvery) {
+	for awake := true; awake; awake = pace.Sleep(ctx, pollEvery) == nil {
 		for _, l := range catalog.Lists {
 			if slices.Contains(w.lists.Lists(), l.Changed) {
 				_, _ = v.get(ctx, w.source, w.req, l, demand{hurried: true}) // the view reports changes, and the source failures
@@ -218,7 +218,7 @@ func (w *watch) relay(ctx context.Context, v *view, acknowledged <-chan struct{}
 			w.settle(nil)
 			return // it would refuse again; polling goes on
 		}
-		if settled(); !cluster.Sleep(ctx, pause) {
+		if settled(); pace.Sleep(ctx, pause) != nil {
 			return
 		}
 		broken = true

@@ -42,7 +42,7 @@ type legacyPost struct {
 }
 
 func (l *legacyStreams) join(node *cluster.Node) {
-	l.posts = cluster.NewTopic(node, "post", func(p legacyPost) int {
+	l.posts = node.NewTopic("post", func(p legacyPost) int {
 		found, _ := l.open.Load(p.Stream)
 		s, _ := found.(*legacyStream)
 		if s == nil || s.owner != p.Caller.Identity() {

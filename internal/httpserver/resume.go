@@ -15,6 +15,7 @@ import (
 
 	"github.com/kedge-mcp/kedge/internal/cluster"
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
+	"github.com/kedge-mcp/kedge/internal/pace"
 	"github.com/kedge-mcp/kedge/internal/quota"
 	"github.com/kedge-mcp/kedge/internal/sse"
 	"github.com/kedge-mcp/kedge/mcp"
@@ -54,7 +55,7 @@ type journal struct {
 
 func (j *journal) join(node *cluster.Node) {
 	j.node, j.open = node, map[string]bool{}
-	j.running = cluster.NewTopic(node, "running", func(prefix string) int {
+	j.running = node.NewTopic("running", func(prefix string) int {
 		j.mu.Lock()
 		defer j.mu.Unlock()
 		if j.open[prefix] {
@@ -198,7 +199,7 @@ func (x *exchange) resume(id string) error {
 			x.respond(http.StatusOK, jsonrpc.Response(at.request, nil, lost))
 			return nil
 		}
-		if !cluster.Sleep(ctx, pollEvery) {
+		if pace.Sleep(ctx, pollEvery) != nil {
 			return nil
 		}
 	}

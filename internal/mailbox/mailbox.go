@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/kedge-mcp/kedge/internal/cluster"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/pace"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -83,7 +83,7 @@ func (m *Mailbox) Drain(ctx context.Context, deliver func([]Change) error) error
 			if err := deliver(m.Take()); err != nil {
 				return err
 			}
-			cluster.Sleep(ctx, announceEvery)
+			_ = pace.Sleep(ctx, announceEvery)
 		case <-ctx.Done():
 		}
 	}

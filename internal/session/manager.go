@@ -100,7 +100,7 @@ type change struct {
 func NewManager(node *cluster.Node, lifetime Lifetime, observer Observer) *Manager {
 	m := &Manager{node: node, lifetime: lifetime, observer: observer, cache: cache.New[string, *Session](cached)}
 	m.holders.quota = quota.New(maxHolders, "sessions that hold subscriptions or data")
-	m.changes = cluster.NewTopic(node, "session", func(c change) int {
+	m.changes = node.NewTopic("session", func(c change) int {
 		m.cache.Delete(c.ID)
 		if c.Ended {
 			m.holders.remove(c.ID)

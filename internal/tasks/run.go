@@ -14,6 +14,7 @@ import (
 	"github.com/kedge-mcp/kedge/internal/cluster"
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/pace"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -98,7 +99,7 @@ func (r *run) start(h mcp.Handler, rec *record) {
 		defer r.release()
 		outcome := r.watch(replica, h, rec.expires())
 		// The outcome exists nowhere else, so it is offered until the store takes it.
-		for errors.Is(r.store(outcome), cluster.ErrUnavailable) && time.Until(rec.expires()) > 0 && cluster.Sleep(replica, time.Second) {
+		for errors.Is(r.store(outcome), cluster.ErrUnavailable) && time.Until(rec.expires()) > 0 && pace.Sleep(replica, time.Second) == nil {
 		}
 	})
 	if !started {

@@ -68,10 +68,10 @@ func From(ctx context.Context) *Runner {
 	if node == nil || !node.HasStore() {
 		return nil
 	}
-	return cluster.Once(node, func() *Runner {
+	return node.Once(func() *Runner {
 		r := &Runner{node: node, working: quota.New(maxRunning, "running tasks"), running: map[string]context.CancelFunc{}}
 		r.waiting.join(node)
-		r.signals = cluster.NewTopic(node, "task", r.signal)
+		r.signals = node.NewTopic("task", r.signal)
 		return r
 	})
 }

@@ -31,7 +31,7 @@ type wait struct {
 
 func (w *waiting) join(node *cluster.Node) {
 	w.quota, w.byKey = quota.New(maxWaiting, "tasks that wait for an answer"), map[string]wait{}
-	w.over = cluster.NewTopic(node, "answered", func(key string) int {
+	w.over = node.NewTopic("answered", func(key string) int {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.remove(key)

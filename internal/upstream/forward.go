@@ -10,6 +10,7 @@ import (
 
 	"github.com/kedge-mcp/kedge/internal/cluster"
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
+	"github.com/kedge-mcp/kedge/internal/pace"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -27,7 +28,7 @@ var errOwnerLost = errors.New("the replica that runs the upstream server was los
 // A post carries the frames of all the upstreams on one replica.
 type post struct {
 	node     *cluster.Node
-	mailbox  *cluster.Mailbox[frame]
+	channel  *cluster.Channel[frame]
 	groups   sync.Map // by the upstream's id
 	lastCall atomic.Uint64
 	sent     sync.Map // call number to *queue[frame]
@@ -46,7 +47,7 @@ type servedCall struct {
 
 func newPost(node *cluster.Node) *post {
 	p := &post{node: node}
-	p.mailbox = cluster.NewMailbox(node, "upstream", p.receive)
+	p.channel = node.NewChannel("upstream", p.receive)
 	node.OnResync(func() {
 		for _, g := range p.groups.Range {
 			for _, method := range allLists.Lists() {
@@ -59,7 +60,7 @@ func newPost(node *cluster.Node) *post {
 
 func (p *post) send(replica string, f frame) error {
 	f.Version = formatVersion
-	return p.mailbox.Send(context.Background(), replica, f)
+	return p.channel.Send(context.Background(), replica, f)
 }
 
 // reply is send for whoever must not block. The other end makes up for a loss.
@@ -115,7 +116,7 @@ func (g *group) forward(ctx context.Context, replica string, k key, req *mcp.Req
 		p.reply(to, frameCancel)
 		return nil, err
 	case outcome.Kind == frameMoved:
-		cluster.Sleep(ctx, lookEvery) // its lease is about to go
+		_ = pace.Sleep(ctx, lookEvery) // its lease is about to go
 		return nil, errMoved
 	case outcome.Error != nil:
 		return nil, outcome.Error

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kedge-mcp/kedge/internal/cluster"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/pace"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -42,7 +43,7 @@ func (u *Upstream) join(node *cluster.Node) {
 	if node == nil || !node.Shared() || u.group.Load() != nil {
 		return
 	}
-	g := &group{Upstream: u, node: node, post: cluster.Once(node, func() *post { return newPost(node) })}
+	g := &group{Upstream: u, node: node, post: node.Once(func() *post { return newPost(node) })}
 	g.mine = []byte(encode(lease{stored{formatVersion}, node.ID(), rand.Text()}))
 	if !u.group.CompareAndSwap(nil, g) {
 		return
@@ -78,7 +79,7 @@ func (g *group) locate(ctx context.Context, k key, create bool) (*child, string,
 			}
 		case g.node.Alive(held.Replica):
 			return nil, held.Replica, nil
-		case !cluster.Sleep(ctx, lookEvery): // until it speaks again, or its lease lapses
+		case pace.Sleep(ctx, lookEvery) != nil: // until it speaks again, or its lease lapses
 			return nil, "", context.Cause(ctx)
 		}
 	}
@@ -126,7 +127,7 @@ func (g *group) vouchesFor(c *child) bool {
 
 // renew keeps our leases until the Upstream closes.
 func (g *group) renew() {
-	for cluster.Sleep(g.life, renewEvery) {
+	for pace.Sleep(g.life, renewEvery) == nil {
 		for k, c := range g.pool.leased() {
 			until := clock() + int64(leaseTime)
 			switch held, err := g.extend(k, c); {

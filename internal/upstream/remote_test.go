@@ -14,9 +14,9 @@ import (
 
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/client"
-	"github.com/kedge-mcp/kedge/internal/cluster"
 	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
+	"github.com/kedge-mcp/kedge/internal/pace"
 	"github.com/kedge-mcp/kedge/internal/upstream"
 	"github.com/kedge-mcp/kedge/kedgetest"
 	"github.com/kedge-mcp/kedge/mcp"
@@ -51,7 +51,7 @@ func newRemote(t *testing.T, era string) *remote {
 		fmt.Fprintln(&r.events, req.Method, m.Method)
 		expect.Equal(t, req.Header.Get("X-Key")+req.Header.Get("Authorization"), "ours")
 		if m.Method == "initialize" || m.Method == mcp.MethodDiscover {
-			cluster.Sleep(req.Context(), time.Duration(r.delay.Load()))
+			_ = pace.Sleep(req.Context(), time.Duration(r.delay.Load()))
 		}
 		switch era := r.era.Load().(string); {
 		case req.Context().Err() != nil:

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/kedge-mcp/kedge/internal/pace"
 )
 
 const (
@@ -72,13 +74,8 @@ var noRedial = func() context.Context {
 // keepAlive pings sub until ctx ends, and then closes it.
 func keepAlive(ctx context.Context, sub *redis.PubSub) {
 	defer sub.Close()
-	for {
-		select {
-		case <-time.After(pingEvery):
-			if sub.Ping(noRedial) != nil {
-				return
-			}
-		case <-ctx.Done():
+	for pace.Sleep(ctx, pingEvery) == nil {
+		if sub.Ping(noRedial) != nil {
 			return
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
+	"github.com/kedge-mcp/kedge/internal/pace"
 	"github.com/kedge-mcp/kedge/store"
 )
 
@@ -105,9 +106,7 @@ func (s *fileStore) sweep() {
 		s.remove(`DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries WHERE expires <= ? LIMIT ?)`, time.Now())
 		s.remove(`DELETE FROM messages WHERE sent <= ? AND id < (SELECT max(id) FROM messages)
 			AND id IN (SELECT id FROM messages ORDER BY id LIMIT ?)`, time.Now().Add(-messageAge))
-		select {
-		case <-time.After(sweepEvery):
-		case <-s.open.Done():
+		if pace.Sleep(s.open, sweepEvery) != nil {
 			return
 		}
 	}

@@ -10,9 +10,9 @@ import (
 	"maps"
 	"time"
 
-	"github.com/kedge-mcp/kedge/client/internal/backoff"
 	"github.com/kedge-mcp/kedge/internal/header"
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
+	"github.com/kedge-mcp/kedge/internal/pace"
 	"github.com/kedge-mcp/kedge/internal/sse"
 )
 
@@ -73,9 +73,9 @@ func (t *HTTP) resume(ctx context.Context, events *sse.Reader, failures *int) (i
 	for ; ; *failures++ {
 		wait := min(events.Retry, maxRetry)
 		if wait == 0 || *failures > 0 {
-			wait = max(wait, backoff.Delay(*failures))
+			wait = max(wait, pace.Backoff(*failures))
 		}
-		if err := backoff.Sleep(ctx, wait); err != nil {
+		if err := pace.Sleep(ctx, wait); err != nil {
 			return nil, err
 		}
 		body, err := t.reopen(ctx, events)
@@ -109,9 +109,9 @@ func (t *HTTP) reopen(ctx context.Context, events *sse.Reader) (io.ReadCloser, e
 func (t *HTTP) Watch(ctx context.Context, opened func(resumed bool), refused func(error)) error {
 	events := sse.NewReader(nil, t.MaxSize)
 	skip := func(_ json.RawMessage, err error) { t.Logger.Warn("skipped an event", "reason", err) }
-	var streak backoff.Streak
+	var streak pace.Streak
 	for offered := false; ; {
-		if err := backoff.Sleep(ctx, max(streak.Next(), min(events.Retry, maxRetry))); err != nil {
+		if err := pace.Sleep(ctx, max(streak.Next(), min(events.Retry, maxRetry))); err != nil {
 			return err
 		}
 		body, err := t.reopen(ctx, events)

@@ -1,5 +1,5 @@
-// Package backoff spaces out attempts to reach a server.
-package backoff
+// Package pace waits, and spaces out attempts that keep failing.
+package pace
 
 import (
 	"context"
@@ -9,10 +9,10 @@ import (
 
 const first, longest = 100 * time.Millisecond, 5 * time.Second
 
-// Delay returns how long to wait after some failures in a row. It doubles with
+// Backoff returns how long to wait after some failures in a row. It doubles with
 // each, and varies so that the clients of a restarted server do not all return
 // at once.
-func Delay(failures int) time.Duration {
+func Backoff(failures int) time.Duration {
 	d := min(first<<min(failures, 10), longest)
 	return d/2 + rand.N(d/2) // jitter needs no secrecy
 }
@@ -30,7 +30,7 @@ func (s *Streak) Next() time.Duration {
 	if lasted := time.Since(s.began); lasted > 2*longest {
 		s.failures = 0
 	} else {
-		wait = max(0, Delay(s.failures)-lasted)
+		wait = max(0, Backoff(s.failures)-lasted)
 		s.failures++
 	}
 	s.began = time.Now().Add(wait)
