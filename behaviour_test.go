@@ -16,6 +16,7 @@ import (
 
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/client"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/kedgetest"
 	"github.com/kedge-mcp/kedge/mcp"
 )
@@ -27,16 +28,9 @@ func everywhere(t *testing.T, f func(t *testing.T, w kedgetest.Wire)) {
 	})
 }
 
-func ok[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func all[T any](seq iter.Seq2[T, error]) (items []T) {
 	for item, err := range seq {
-		items = append(items, ok(item, err))
+		items = append(items, expect.Must(item, err))
 	}
 	return items
 }
@@ -61,26 +55,26 @@ func TestTools(t *testing.T) {
 			return in, nil
 		})
 		c, ctx := w.Connect(t, s, nil), t.Context()
-		equal(t, ok(c.CallTool(ctx, "either", words{})).IsError, true)
-		equal(t, ok(client.Call[words](ctx, c, "either", words{"a"})).Text, "a")
+		expect.Equal(t, expect.Must(c.CallTool(ctx, "either", words{})).IsError, true)
+		expect.Equal(t, expect.Must(client.Call[words](ctx, c, "either", words{"a"})).Text, "a")
 		const exact, odd = 9007199254740995, "line\n\"quoted\" \\ 世界 \x00 \u2028"
-		equal(t, ok(client.Call[string](ctx, c, "echo", words{odd})), odd)
-		equal(t, ok(client.Call[string](ctx, c, "order", orderID{exact})), `{"id":9007199254740995,"lines":[]}`)
-		equal(t, ok(client.Call[order](ctx, c, "order", map[string]string{"id": "20"})).ID, 20)
-		equal(t, fmt.Sprint(ok(client.Call[[]int](ctx, c, "sizes", nil))), "[38 40]")
-		equal(t, len(ok(c.CallTool(ctx, "media", nil)).Content), 5)
+		expect.Equal(t, expect.Must(client.Call[string](ctx, c, "echo", words{odd})), odd)
+		expect.Equal(t, expect.Must(client.Call[string](ctx, c, "order", orderID{exact})), `{"id":9007199254740995,"lines":[]}`)
+		expect.Equal(t, expect.Must(client.Call[order](ctx, c, "order", map[string]string{"id": "20"})).ID, 20)
+		expect.Equal(t, fmt.Sprint(expect.Must(client.Call[[]int](ctx, c, "sizes", nil))), "[38 40]")
+		expect.Equal(t, len(expect.Must(c.CallTool(ctx, "media", nil)).Content), 5)
 
 		for name, want := range map[string]string{"fail": "out of stock", "echo": "text", "relay": "upstream"} {
-			result := ok(c.CallTool(ctx, name, nil))
-			equal(t, result.IsError, true)
-			has(t, result.Text(), want)
+			result := expect.Must(c.CallTool(ctx, name, nil))
+			expect.Equal(t, result.IsError, true)
+			expect.InOrder(t, result.Text(), want)
 		}
-		has(t, ok(c.CallTool(ctx, "echo", map[string]string{"text": "a", "txt": "b"})).Text(), "has not run", "txt")
+		expect.InOrder(t, expect.Must(c.CallTool(ctx, "echo", map[string]string{"text": "a", "txt": "b"})).Text(), "has not run", "txt")
 
 		_, err := c.CallTool(ctx, "panic", nil)
-		equal(t, code(err), mcp.CodeInternal)
-		lacks(t, err.Error(), "secret")
-		equal(t, ok(client.Call[string](ctx, c, "echo", words{"still here"})), "still here")
+		expect.Equal(t, code(err), mcp.CodeInternal)
+		expect.Lacks(t, err.Error(), "secret")
+		expect.Equal(t, expect.Must(client.Call[string](ctx, c, "echo", words{"still here"})), "still here")
 	})
 }
 
@@ -96,17 +90,19 @@ func TestResources(t *testing.T) {
 			})
 		}
 		c := w.Connect(t, s, nil)
-		read := func(uri string) mcp.ResourceContents { return ok(c.ReadResource(t.Context(), uri)).Contents[0] }
-		equal(t, read("shop://terms").Text, "No returns.")
-		equal(t, string(read("shop://logo").Blob), "\x00\xff")
-		equal(t, read("shop://orders/7").Text, `{"id":7,"lines":[]}`)
-		equal(t, read("shop://orders/7").MIMEType, "application/json")
-		equal(t, read("shop://items").Text, "map[]")
-		equal(t, read("shop://items?max=2&sort=a%2Fb").Text, "map[max:2 sort:a/b]")
-		equal(t, read("shop://elsewhere/é").Text, "map[rest:elsewhere/é]")
+		read := func(uri string) mcp.ResourceContents {
+			return expect.Must(c.ReadResource(t.Context(), uri)).Contents[0]
+		}
+		expect.Equal(t, read("shop://terms").Text, "No returns.")
+		expect.Equal(t, string(read("shop://logo").Blob), "\x00\xff")
+		expect.Equal(t, read("shop://orders/7").Text, `{"id":7,"lines":[]}`)
+		expect.Equal(t, read("shop://orders/7").MIMEType, "application/json")
+		expect.Equal(t, read("shop://items").Text, "map[]")
+		expect.Equal(t, read("shop://items?max=2&sort=a%2Fb").Text, "map[max:2 sort:a/b]")
+		expect.Equal(t, read("shop://elsewhere/é").Text, "map[rest:elsewhere/é]")
 		for _, uri := range []string{"shop://orders/404", "shop://orders/seven", "other://x"} {
 			_, err := c.ReadResource(t.Context(), uri)
-			equal(t, code(err), mcp.CodeInvalidParams)
+			expect.Equal(t, code(err), mcp.CodeInvalidParams)
 		}
 	})
 }
@@ -121,18 +117,18 @@ func TestPromptsAndCompletion(t *testing.T) {
 			return ids, nil
 		})
 		c, ctx := w.Connect(t, s, nil), t.Context()
-		equal(t, all(c.Prompts(ctx))[0].Arguments[0], mcp.PromptArgument{Name: "name", Description: "whom to thank", Required: true})
-		result := ok(c.GetPrompt(ctx, "thank", map[string]string{"name": "1984", "years": "3"}))
-		equal(t, result.Messages[0].Content.Text, "Thank 1984 for 3 years, in a warm tone.")
+		expect.Equal(t, all(c.Prompts(ctx))[0].Arguments[0], mcp.PromptArgument{Name: "name", Description: "whom to thank", Required: true})
+		result := expect.Must(c.GetPrompt(ctx, "thank", map[string]string{"name": "1984", "years": "3"}))
+		expect.Equal(t, result.Messages[0].Content.Text, "Thank 1984 for 3 years, in a warm tone.")
 		_, err := c.GetPrompt(ctx, "thank", nil)
-		equal(t, code(err), mcp.CodeInvalidParams)
+		expect.Equal(t, code(err), mcp.CodeInvalidParams)
 
 		complete := func(ref mcp.Ref, name, typed string) *mcp.Completion {
-			return ok(c.Complete(ctx, mcp.CompleteParams{Ref: ref, Argument: mcp.PartialArgument{Name: name, Value: typed}}))
+			return expect.Must(c.Complete(ctx, mcp.CompleteParams{Ref: ref, Argument: mcp.PartialArgument{Name: name, Value: typed}}))
 		}
-		equal(t, fmt.Sprint(complete(mcp.PromptRef("thank"), "tone", "W").Values), "[warm wry]")
+		expect.Equal(t, fmt.Sprint(complete(mcp.PromptRef("thank"), "tone", "W").Values), "[warm wry]")
 		ids := complete(mcp.TemplateRef("shop://orders/{id}"), "id", "9")
-		equal(t, fmt.Sprint(len(ids.Values), ids.Total, ids.HasMore), "100 150 true")
+		expect.Equal(t, fmt.Sprint(len(ids.Values), ids.Total, ids.HasMore), "100 150 true")
 	})
 }
 
@@ -143,15 +139,15 @@ func TestProgressLogsAndCancellation(t *testing.T) {
 		c := w.Connect(t, s, &client.Options{LogLevel: mcp.LevelInfo, OnNotify: func(mcp.Notification) { logs.Add(1) }})
 		var seen []float64
 		ctx := client.WithProgress(t.Context(), func(p mcp.Progress) { seen = append(seen, p.Progress) })
-		equal(t, ok(client.Call[string](ctx, c, "wait", delay{3})), "waited 3")
-		equal(t, fmt.Sprint(seen, logs.Load()), "[0 1 2] 3")
+		expect.Equal(t, expect.Must(client.Call[string](ctx, c, "wait", delay{3})), "waited 3")
+		expect.Equal(t, fmt.Sprint(seen, logs.Load()), "[0 1 2] 3")
 
 		ctx, cancel := context.WithTimeout(t.Context(), 1500*time.Millisecond)
 		defer cancel()
 		_, err := c.CallTool(ctx, "wait", delay{60})
-		equal(t, errors.Is(err, context.DeadlineExceeded), true)
-		pass(100 * time.Millisecond)
-		equal(t, s.cancelled.Load(), 1)
+		expect.Equal(t, errors.Is(err, context.DeadlineExceeded), true)
+		synctest.Sleep(100 * time.Millisecond)
+		expect.Equal(t, s.cancelled.Load(), 1)
 	})
 }
 
@@ -190,25 +186,25 @@ func TestQuestions(t *testing.T) {
 				if asked.Add(1); strings.Contains(q.Message, "order 13") {
 					return mcp.ElicitResult{Action: mcp.ActionDecline}, nil
 				}
-				return mcp.ElicitResult{Action: mcp.ActionAccept, Content: ok(mcp.NewObject(reason{q.Message}))}, nil
+				return mcp.ElicitResult{Action: mcp.ActionAccept, Content: expect.Must(mcp.NewObject(reason{q.Message}))}, nil
 			},
 		})
 		_, err := c.CallTool(t.Context(), "nag", nil)
-		has(t, fmt.Sprint(err), "after 16 rounds")
+		expect.InOrder(t, fmt.Sprint(err), "after 16 rounds")
 
 		var seen []float64
-		planned := ok(client.Call[string](client.WithProgress(t.Context(), func(p mcp.Progress) { seen = append(seen, p.Progress) }), c, "plan", nil))
-		equal(t, fmt.Sprint(seen), "[1 2]")
+		planned := expect.Must(client.Call[string](client.WithProgress(t.Context(), func(p mcp.Progress) { seen = append(seen, p.Progress) }), c, "plan", nil))
+		expect.Equal(t, fmt.Sprint(seen), "[1 2]")
 		if w.Revision < "2025-06-18" {
-			equal(t, planned, "file:///work unasked")
+			expect.Equal(t, planned, "file:///work unasked")
 			return
 		}
-		equal(t, planned, "file:///work Why now?")
+		expect.Equal(t, planned, "file:///work Why now?")
 		for range 2 {
-			equal(t, ok(client.Call[string](t.Context(), c, "refund", orderID{7})), "refunded: Why refund order 7?")
+			expect.Equal(t, expect.Must(client.Call[string](t.Context(), c, "refund", orderID{7})), "refunded: Why refund order 7?")
 		}
-		has(t, ok(c.CallTool(t.Context(), "refund", orderID{13})).Text(), "the user declined")
-		equal(t, fmt.Sprint(asked.Load(), s.refunds.Load()), "4 2")
+		expect.InOrder(t, expect.Must(c.CallTool(t.Context(), "refund", orderID{13})).Text(), "the user declined")
+		expect.Equal(t, fmt.Sprint(asked.Load(), s.refunds.Load()), "4 2")
 	})
 }
 
@@ -216,20 +212,20 @@ func TestChanges(t *testing.T) {
 	everywhere(t, func(t *testing.T, w kedgetest.Wire) {
 		s := newShop(&kedge.ServerOptions{ListTTL: time.Hour})
 		c, ctx := w.Connect(t, s, nil), t.Context()
-		l := ok(c.Listen(ctx, mcp.Subscription{Tools: true, URIs: []string{"shop://terms"}}))
+		l := expect.Must(c.Listen(ctx, mcp.Subscription{Tools: true, URIs: []string{"shop://terms"}}))
 		defer l.Close()
 		before := len(all(c.Tools(ctx)))
 
 		s.RemovePrompt("thank")
 		s.ResourceUpdated("shop://terms")
-		equal(t, ok(l.Next(ctx)), client.Change{Method: mcp.NotifyResourceUpdated, URI: "shop://terms"})
+		expect.Equal(t, expect.Must(l.Next(ctx)), client.Change{Method: mcp.NotifyResourceUpdated, URI: "shop://terms"})
 		addTool(s.Server, "new")
-		equal(t, ok(l.Next(ctx)).Method, mcp.NotifyToolsChanged)
-		equal(t, len(all(c.Tools(ctx))), before+1)
+		expect.Equal(t, expect.Must(l.Next(ctx)).Method, mcp.NotifyToolsChanged)
+		expect.Equal(t, len(all(c.Tools(ctx))), before+1)
 		s.RemoveTool("new")
-		equal(t, ok(l.Next(ctx)).Method, mcp.NotifyToolsChanged)
+		expect.Equal(t, expect.Must(l.Next(ctx)).Method, mcp.NotifyToolsChanged)
 		_, err := c.CallTool(ctx, "new", nil)
-		equal(t, code(err), mcp.CodeInvalidParams)
+		expect.Equal(t, code(err), mcp.CodeInvalidParams)
 	})
 }
 
@@ -244,10 +240,10 @@ func TestCustomMethods(t *testing.T) {
 			return none{}, nil
 		})
 		c := w.Connect(t, s, &client.Options{OnNotify: func(n mcp.Notification) { heard <- n.Method }})
-		equal(t, ok(c.Request(t.Context(), "shop/shout", words{"hi"})).Text("text"), "HI")
-		equal(t, <-heard, "notifications/shop/echo")
-		equal(t, c.Notify(t.Context(), "notifications/shop/whisper", words{"psst"}), nil)
-		equal(t, <-heard, "psst")
+		expect.Equal(t, expect.Must(c.Request(t.Context(), "shop/shout", words{"hi"})).Text("text"), "HI")
+		expect.Equal(t, <-heard, "notifications/shop/echo")
+		expect.Equal(t, c.Notify(t.Context(), "notifications/shop/whisper", words{"psst"}), nil)
+		expect.Equal(t, <-heard, "psst")
 	})
 }
 
@@ -256,10 +252,10 @@ func TestCapabilitiesFollowWhatIsRegistered(t *testing.T) {
 		s := kedge.NewServer("bare", "1", nil)
 		addTool(s, "only")
 		c := w.Connect(t, s, nil)
-		equal(t, c.Discovery().Info().Name, "bare")
-		equal(t, string(ok(mcp.NewObject(c.Discovery().Capabilities)).JSON()), `{"tools":{"listChanged":true},"logging":{}}`)
+		expect.Equal(t, c.Discovery().Info().Name, "bare")
+		expect.Equal(t, string(expect.Must(mcp.NewObject(c.Discovery().Capabilities)).JSON()), `{"tools":{"listChanged":true},"logging":{}}`)
 		_, err := s.Handle(t.Context(), &mcp.Request{Method: mcp.MethodListPrompts})
-		equal(t, code(err), mcp.CodeMethodNotFound)
+		expect.Equal(t, code(err), mcp.CodeMethodNotFound)
 	})
 }
 
@@ -268,19 +264,19 @@ func TestCancellationThatOvertakesItsRequest(t *testing.T) {
 		s := newShop(nil)
 		h := kedge.NewHTTPHandler(s, nil)
 		slowCalls := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			body := ok(io.ReadAll(r.Body))
+			body := expect.Must(io.ReadAll(r.Body))
 			if r.Body = io.NopCloser(bytes.NewReader(body)); bytes.Contains(body, []byte("tools/call")) {
 				time.Sleep(100 * time.Millisecond)
 			}
 			h.ServeHTTP(w, r)
 		})
-		c := ok(client.Dial(t.Context(), kedgetest.URL, &client.Options{Revision: handshake, HTTPClient: kedgetest.HTTPClient(t, slowCalls)}))
+		c := expect.Must(client.Dial(t.Context(), kedgetest.URL, &client.Options{Revision: handshake, HTTPClient: kedgetest.HTTPClient(t, slowCalls)}))
 		defer c.Close()
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
 		defer cancel()
 		_, err := c.CallTool(ctx, "wait", delay{60})
-		equal(t, errors.Is(err, context.DeadlineExceeded), true)
-		pass(time.Second)
-		equal(t, s.cancelled.Load(), 1)
+		expect.Equal(t, errors.Is(err, context.DeadlineExceeded), true)
+		synctest.Sleep(time.Second)
+		expect.Equal(t, s.cancelled.Load(), 1)
 	})
 }

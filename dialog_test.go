@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/kedge-mcp/kedge"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -19,26 +21,26 @@ func answering(t *testing.T, r *reply, params string) string {
 }
 
 func TestRequestState(t *testing.T) {
-	bubble(t, "is spent once, on any replica", func(t *testing.T) {
+	expect.Bubble(t, "is spent once, on any replica", func(t *testing.T) {
 		s := newShop(nil)
 		a, b := replicas(t, s, s)
 		retry := answering(t, a.ask("tools/call", callRefund, canAnswer), callRefund)
 		b.ask("tools/call", retry, canAnswer).is(t, 200, "refunded: damaged")
 		a.ask("tools/call", retry, canAnswer).is(t, 200, "-32602", "used already")
-		equal(t, s.refunds.Load(), 1)
+		expect.Equal(t, s.refunds.Load(), 1)
 	})
-	bubble(t, "is bound to caller, arguments and time", func(t *testing.T) {
+	expect.Bubble(t, "is bound to caller, arguments and time", func(t *testing.T) {
 		s := newShop(nil)
 		w, _ := replicas(t, s, s)
 		retry := answering(t, w.ask("tools/call", callRefund, canAnswer), callRefund)
 		w.with("User", "other").ask("tools/call", retry, canAnswer).is(t, 200, "was not issued")
 		w.ask("tools/call", strings.Replace(retry, `"id":7`, `"id":8`, 1), canAnswer).is(t, 200, "was not issued")
 		w.ask("tools/call", strings.Replace(retry, `"requestState":"A`, `"requestState":"B`, 1), canAnswer).is(t, 200, "was not issued")
-		pass(16 * time.Minute)
+		synctest.Sleep(16 * time.Minute)
 		w.ask("tools/call", retry, canAnswer).is(t, 200, "has expired")
-		equal(t, s.refunds.Load(), 0)
+		expect.Equal(t, s.refunds.Load(), 0)
 	})
-	bubble(t, "cannot be skipped or supplied in the clear", func(t *testing.T) {
+	expect.Bubble(t, "cannot be skipped or supplied in the clear", func(t *testing.T) {
 		var inner string
 		s := newShop(nil)
 		w := serve(t, mcp.HandlerFunc(func(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
@@ -53,9 +55,9 @@ func TestRequestState(t *testing.T) {
 		clear := unasked + `,"requestState":` + inner + "}"
 		w.ask("tools/call", clear, canAnswer).is(t, 200, "was not issued")
 		w.session(handshake, canAnswer).send("tools/call", clear).is(t, 200, "elicitation/create")
-		equal(t, s.refunds.Load(), 0)
+		expect.Equal(t, s.refunds.Load(), 0)
 	})
-	bubble(t, "a question that has changed is put again", func(t *testing.T) {
+	expect.Bubble(t, "a question that has changed is put again", func(t *testing.T) {
 		s, price := newShop(nil), 5
 		kedge.AddTool(s.Server, mcp.Tool{Name: "buy"}, func(ctx context.Context, _ none) (string, error) {
 			_, err := kedge.Ask[reason](ctx, "why", fmt.Sprintf("Pay %d?", price))
@@ -69,12 +71,12 @@ func TestRequestState(t *testing.T) {
 }
 
 func TestUndeclaredQuestion(t *testing.T) {
-	bubble(t, "is never put", func(t *testing.T) {
+	expect.Bubble(t, "is never put", func(t *testing.T) {
 		w := serve(t, newShop(nil), nil)
 		w.ask("tools/call", callRefund, `{"elicitation":{"url":{}}}`).is(t, 400, "-32021", `"requiredCapabilities":{"elicitation"`)
 		w.session(handshake, "{}").send("tools/call", callRefund).is(t, 200, "did not declare", `"isError":true`)
 	})
-	bubble(t, "nor by a raw handler", func(t *testing.T) {
+	expect.Bubble(t, "nor by a raw handler", func(t *testing.T) {
 		w := serve(t, mcp.HandlerFunc(func(context.Context, *mcp.Request) (mcp.Object, error) {
 			return mcp.InputRequired{Requests: map[string]mcp.InputRequest{"r": {Method: mcp.MethodListRoots}}}.Result()
 		}), nil)
@@ -84,25 +86,25 @@ func TestUndeclaredQuestion(t *testing.T) {
 }
 
 func TestHandshakeQuestion(t *testing.T) {
-	bubble(t, "is answered on any replica, by its session alone", func(t *testing.T) {
+	expect.Bubble(t, "is answered on any replica, by its session alone", func(t *testing.T) {
 		s := newShop(nil)
 		a, b := replicas(t, s, s)
 		w := a.session(handshake, canAnswer)
 		call := w.send("tools/call", callRefund).is(t, 200, "Why refund order 7?")
 		answer := response(call.last(t).Get("id"), damaged)
 		b.session(handshake, canAnswer).post(answer).is(t, 202)
-		equal(t, call.open(), true)
+		expect.Equal(t, call.open(), true)
 		w.at(b).post(answer).is(t, 202)
 		w.at(b).post(answer).is(t, 202)
 		call.is(t, 200, "refunded: damaged")
-		equal(t, s.refunds.Load(), 1)
+		expect.Equal(t, s.refunds.Load(), 1)
 	})
-	bubble(t, "is withdrawn when nobody answers", func(t *testing.T) {
+	expect.Bubble(t, "is withdrawn when nobody answers", func(t *testing.T) {
 		call := serve(t, newShop(nil), nil).session(handshake, canAnswer).send("tools/call", callRefund)
-		pass(15 * time.Minute)
+		synctest.Sleep(15 * time.Minute)
 		call.is(t, 200, "notifications/cancelled", "none came within 15m", `"isError":true`)
 	})
-	bubble(t, "may be refused", func(t *testing.T) {
+	expect.Bubble(t, "may be refused", func(t *testing.T) {
 		w := serve(t, newShop(nil), nil).session(handshake, canAnswer)
 		call := w.send("tools/call", callRefund)
 		w.post(fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"error":{"code":-1,"message":"not now"}}`, call.last(t).Get("id")))

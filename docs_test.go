@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/kedge-mcp/kedge/internal/expect"
 )
 
 // Every block of Go in the docs is an excerpt of a file that is compiled, and
@@ -14,19 +16,19 @@ import (
 func TestDocs(t *testing.T) {
 	squeeze := func(text string) string { return strings.Join(strings.Fields(text), " ") }
 	var source strings.Builder
-	equal(t, filepath.WalkDir(".", func(path string, entry fs.DirEntry, err error) error {
+	expect.Equal(t, filepath.WalkDir(".", func(path string, entry fs.DirEntry, err error) error {
 		if entry != nil && entry.Name() == "node_modules" {
 			return fs.SkipDir
 		}
 		if strings.HasSuffix(path, ".go") {
-			source.WriteString(squeeze(string(ok(os.ReadFile(path)))))
+			source.WriteString(squeeze(string(expect.Must(os.ReadFile(path)))))
 		}
 		return err
 	}), nil)
 
 	blocks, links := regexp.MustCompile("(?s)```go\r?\n(.*?)```"), regexp.MustCompile(`\]\(([^):#\s]+)[#)]`)
-	for _, page := range append(ok(filepath.Glob("docs/*.md")), "README.md") {
-		text := string(ok(os.ReadFile(page)))
+	for _, page := range append(expect.Must(filepath.Glob("docs/*.md")), "README.md") {
+		text := string(expect.Must(os.ReadFile(page)))
 		for _, block := range blocks.FindAllStringSubmatch(text, -1) {
 			if !strings.Contains(source.String(), squeeze(block[1])) {
 				t.Errorf("%s: no Go file has this block:\n%s", page, block[1])

@@ -4,19 +4,21 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
 // onBothTransports gives f a way to send raw text within a session of the given
 // revision, and to get what comes back.
 func onBothTransports(t *testing.T, h mcp.Handler, revision string, f func(t *testing.T, say func(string) string)) {
-	bubble(t, "http", func(t *testing.T) {
+	expect.Bubble(t, "http", func(t *testing.T) {
 		w := serve(t, h, nil).session(revision, "{}")
 		f(t, func(text string) string { return w.post(text).text() })
 	})
-	bubble(t, "stdio", func(t *testing.T) {
+	expect.Bubble(t, "stdio", func(t *testing.T) {
 		p := serveStream(t, h)
 		p.say(initialize(revision, "{}"), initialized)
 		f(t, func(text string) string { return strings.TrimSuffix(p.say(text), "\n") })
@@ -26,7 +28,7 @@ func onBothTransports(t *testing.T, h mcp.Handler, revision string, f func(t *te
 func TestIDsAreEchoedByteForByte(t *testing.T) {
 	onBothTransports(t, newShop(nil), handshake, func(t *testing.T, say func(string) string) {
 		for _, id := range []string{`"7"`, `7`, `0`, `""`, `9007199254740995`, `-1`, `1.0`, `"\u0041"`} {
-			equal(t, say(`{"jsonrpc":"2.0","method":"ping","id":`+id+`}`), `{"jsonrpc":"2.0","id":`+id+`,"result":{}}`)
+			expect.Equal(t, say(`{"jsonrpc":"2.0","method":"ping","id":`+id+`}`), `{"jsonrpc":"2.0","id":`+id+`,"result":{}}`)
 		}
 	})
 }
@@ -55,16 +57,16 @@ func TestBadEnvelopes(t *testing.T) {
 	}
 	onBothTransports(t, newShop(nil), handshake, func(t *testing.T, say func(string) string) {
 		for _, c := range cases {
-			has(t, say(c.message), c.want)
+			expect.InOrder(t, say(c.message), c.want)
 		}
-		has(t, say(request(1, "tools/call", `{"name":"echo","NAME":"fail","arguments":{"text":"`+deep+`\\"}}`)), `"text":"[[[`)
+		expect.InOrder(t, say(request(1, "tools/call", `{"name":"echo","NAME":"fail","arguments":{"text":"`+deep+`\\"}}`)), `"text":"[[[`)
 	})
 }
 
 func TestALoneSurrogateIsAccepted(t *testing.T) {
 	onBothTransports(t, newShop(nil), handshake, func(t *testing.T, say func(string) string) {
-		has(t, say(request(1, "tools/call", `{"name":"echo","arguments":{"text":"cut \ud83d"}}`)), "\"cut \uFFFD\"")
-		has(t, say(request(1, "tools/call", `{"name":"echo","arguments":"{\"text\":\"cut \\ud83d\"}"}`)), "\"cut \uFFFD\"")
+		expect.InOrder(t, say(request(1, "tools/call", `{"name":"echo","arguments":{"text":"cut \ud83d"}}`)), "\"cut \uFFFD\"")
+		expect.InOrder(t, say(request(1, "tools/call", `{"name":"echo","arguments":"{\"text\":\"cut \\ud83d\"}"}`)), "\"cut \uFFFD\"")
 	})
 }
 
@@ -76,12 +78,12 @@ func TestParamsOfEveryShape(t *testing.T) {
 	onBothTransports(t, newShop(nil), handshake, func(t *testing.T, say func(string) string) {
 		for _, method := range methods {
 			absent := say(fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":%q}`, method))
-			equal(t, say(request(1, method, "null")), absent)
+			expect.Equal(t, say(request(1, method, "null")), absent)
 			if method != "ping" && !strings.HasSuffix(method, "/list") {
-				has(t, absent, `"code":-32602`)
+				expect.InOrder(t, absent, `"code":-32602`)
 			}
 			for _, params := range []string{`[]`, `"x"`, `{"_meta":3}`} {
-				has(t, say(request(1, method, params)), `"id":1,"error":{"code":-32602`)
+				expect.InOrder(t, say(request(1, method, params)), `"id":1,"error":{"code":-32602`)
 			}
 		}
 	})
@@ -99,31 +101,31 @@ func TestMessagesThatGetNoReply(t *testing.T) {
 			`{"jsonrpc":"2.0","id":"stray","result":{}}`,
 			`{"jsonrpc":"2.0","id":5,"error":{"code":1,"message":"stray"}}`,
 		} {
-			equal(t, say(message), "")
+			expect.Equal(t, say(message), "")
 		}
-		has(t, say(request(1, "tools/call", callCount)), "count 1")
-		equal(t, s.ended.Load(), 0)
+		expect.InOrder(t, say(request(1, "tools/call", callCount)), "count 1")
+		expect.Equal(t, s.ended.Load(), 0)
 	})
 }
 
 func TestBatch(t *testing.T) {
 	onBothTransports(t, newShop(nil), "2025-03-26", func(t *testing.T, say func(string) string) {
 		members := []string{request(1, "tools/call", callEcho), initialized, `5`, initialize(handshake, "{}"), request(2, "ping", "{}")}
-		has(t, say("["+strings.Join(members, ",")+"]"), `[{`, `"id":1`, "hello", "-32600", `"id":0`, "-32600", `"id":2,"result":{}}]`)
-		equal(t, say("["+initialized+"]"), "")
-		has(t, say("["+strings.Repeat(initialized+",", 100)+initialized+"]"), "1 to 100 messages")
+		expect.InOrder(t, say("["+strings.Join(members, ",")+"]"), `[{`, `"id":1`, "hello", "-32600", `"id":0`, "-32600", `"id":2,"result":{}}]`)
+		expect.Equal(t, say("["+initialized+"]"), "")
+		expect.InOrder(t, say("["+strings.Repeat(initialized+",", 100)+initialized+"]"), "1 to 100 messages")
 	})
 }
 
 func TestOverlappingRequestsWithOneID(t *testing.T) {
-	bubble(t, "two replicas", func(t *testing.T) {
+	expect.Bubble(t, "two replicas", func(t *testing.T) {
 		s := newShop(nil)
 		a, b := replicas(t, s, s)
 		w := a.session(handshake, "{}")
 		for _, other := range []web{a, b} {
 			first, second := w.send("tools/call", callWait(2)), w.at(other).send("tools/call", callWait(3))
 			w.post(cancellation(1)).is(t, 202)
-			pass(3 * time.Second)
+			synctest.Sleep(3 * time.Second)
 			first.is(t, 200, "waited 2")
 			second.is(t, 200, "waited 3")
 		}
@@ -131,7 +133,7 @@ func TestOverlappingRequestsWithOneID(t *testing.T) {
 }
 
 func TestVersionNegotiation(t *testing.T) {
-	bubble(t, "initialize", func(t *testing.T) {
+	expect.Bubble(t, "initialize", func(t *testing.T) {
 		w := serve(t, newShop(nil), nil)
 		for offered, agreed := range map[string]string{
 			"2024-11-05": "2024-11-05", "2025-03-26": "2025-03-26", "2025-06-18": "2025-06-18",
@@ -140,7 +142,7 @@ func TestVersionNegotiation(t *testing.T) {
 			w.post(initialize(offered, "{}")).is(t, 200, `"protocolVersion":"`+agreed+`"`, `"serverInfo":{"name":"shop"`)
 		}
 	})
-	bubble(t, "per request", func(t *testing.T) {
+	expect.Bubble(t, "per request", func(t *testing.T) {
 		w := serve(t, newShop(nil), nil)
 		w.ask("server/discover", "{}", "{}").is(t, 200, `"supportedVersions":["2026-07-28","2025-11-25"`, `"resultType":"complete"`)
 		w.ask("ping", "{}", "{}").is(t, 404, "-32601")

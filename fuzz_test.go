@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/revision"
 	"github.com/kedge-mcp/kedge/internal/sse"
 )
@@ -78,10 +79,10 @@ func FuzzServeStream(f *testing.F) {
 			p := serveStream(t, s)
 			p.say(initialize(string(revision.All[int(era)%len(revision.All)]), canAnswer), initialized)
 			p.say(frames)
-			pass(3 * time.Second)
-			has(t, p.say(`{"jsonrpc":"2.0","id":"still there","method":"ping"}`), `"still there"`)
+			synctest.Sleep(3 * time.Second)
+			expect.InOrder(t, p.say(`{"jsonrpc":"2.0","id":"still there","method":"ping"}`), `"still there"`)
 			_ = p.stdin.Close()
-			equal(t, <-p.exited, nil)
+			expect.Equal(t, <-p.exited, nil)
 			for line := range strings.Lines(p.text()) {
 				wantJSONRPC(t, []byte(line))
 			}
@@ -109,7 +110,7 @@ func FuzzServeHTTP(f *testing.F) {
 			for frame := range strings.SplitSeq(frames, "\n") {
 				replies = append(replies, odd.post(frame))
 			}
-			pass(3 * time.Second)
+			synctest.Sleep(3 * time.Second)
 			w.send("ping", "{}").is(t, 200, `"result"`)
 			w.delete().is(t, 204)
 			for _, r := range replies {
@@ -137,7 +138,7 @@ func wantJSONRPCBody(t *testing.T, r *reply) {
 		if errors.Is(err, io.EOF) {
 			return
 		}
-		if equal(t, err, nil); len(event.Data) > 0 {
+		if expect.Equal(t, err, nil); len(event.Data) > 0 {
 			wantJSONRPC(t, event.Data)
 		}
 	}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/auth"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/mcp"
 	"github.com/kedge-mcp/kedge/store"
 )
@@ -36,47 +37,6 @@ const (
 	// canAnswer declares every kind of question.
 	canAnswer = `{"elicitation":{"form":{},"url":{}},"sampling":{},"roots":{}}`
 )
-
-// bubble runs a named subtest on the fake clock.
-func bubble(t *testing.T, name string, f func(t *testing.T)) {
-	t.Helper()
-	t.Run(name, func(t *testing.T) { synctest.Test(t, f) })
-}
-
-// pass moves the fake clock on, and lets everything settle.
-func pass(d time.Duration) {
-	time.Sleep(d)
-	synctest.Wait()
-}
-
-// has fails unless text holds each part, in order.
-func has(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	rest := text
-	for _, part := range parts {
-		_, after, ok := strings.Cut(rest, part)
-		if !ok {
-			t.Fatalf("want %s in order in:\n%.2000s", part, text)
-		}
-		rest = after
-	}
-}
-
-func lacks(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			t.Fatalf("did not want %s in:\n%.2000s", part, text)
-		}
-	}
-}
-
-func equal[T comparable](t *testing.T, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("got %v, want %v", got, want)
-	}
-}
 
 // output collects what a server writes.
 type output struct {
@@ -128,7 +88,7 @@ func (r *reply) is(t *testing.T, status int, parts ...string) *reply {
 	if r.status != status {
 		t.Fatalf("status %d, want %d: %.2000s", r.status, status, text)
 	}
-	has(t, text, parts...)
+	expect.InOrder(t, text, parts...)
 	return r
 }
 
@@ -136,8 +96,8 @@ func (r *reply) is(t *testing.T, status int, parts ...string) *reply {
 func (r *reply) last(t *testing.T) mcp.Object {
 	t.Helper()
 	text := r.text()
-	if i := strings.LastIndex(text, "data: {"); i >= 0 {
-		text, _, _ = strings.Cut(text[i+len("data: "):], "\n")
+	if _, rest, streamed := strings.CutLast(text, "data: {"); streamed {
+		text, _, _ = strings.Cut("{"+rest, "\n")
 	}
 	message, err := mcp.ParseObject([]byte(text))
 	if err != nil {
@@ -147,8 +107,8 @@ func (r *reply) last(t *testing.T) mcp.Object {
 }
 
 func (r *reply) lastEventID() string {
-	text := r.text()
-	id, _, _ := strings.Cut(text[strings.LastIndex(text, "\nid: ")+len("\nid: "):], "\n")
+	_, rest, _ := strings.CutLast(r.text(), "\nid: ")
+	id, _, _ := strings.Cut(rest, "\n")
 	return id
 }
 
@@ -173,7 +133,7 @@ func serve(t *testing.T, h mcp.Handler, opts *kedge.HTTPOptions) web {
 func replicas(t *testing.T, a, b mcp.Handler) (web, web) {
 	opts := &kedge.HTTPOptions{Store: store.NewMemory(), Auth: byName, LegacySSE: true}
 	first, second := serve(t, a, opts), serve(t, b, opts)
-	pass(time.Second)
+	synctest.Sleep(time.Second)
 	return first, second
 }
 
@@ -275,7 +235,7 @@ func serveStream(t *testing.T, h mcp.Handler) *pipe {
 	go func() { p.exited <- kedge.ServeStream(t.Context(), h, r, p) }()
 	t.Cleanup(func() {
 		_ = w.Close()
-		pass(time.Minute)
+		synctest.Sleep(time.Minute)
 	})
 	return p
 }

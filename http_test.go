@@ -8,9 +8,11 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/kedge-mcp/kedge"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/mcp"
 	"github.com/kedge-mcp/kedge/store"
 )
@@ -25,19 +27,19 @@ func TestReplyTakesAFormThatIsAccepted(t *testing.T) {
 		stream:                       {stream, stream},
 		"*/*, " + stream + "; q=0.0": {plain, plain},
 	} {
-		bubble(t, accept, func(t *testing.T) {
+		expect.Bubble(t, accept, func(t *testing.T) {
 			w := serve(t, newShop(nil), nil).with("Accept", accept).session(handshake, "{}")
 			for i, params := range []string{callWait(1), callWaitWithProgress(1)} {
 				r := w.send("tools/call", params)
-				pass(time.Second)
-				equal(t, r.is(t, 200, "waited 1").header.Get("Content-Type"), want[i])
+				synctest.Sleep(time.Second)
+				expect.Equal(t, r.is(t, 200, "waited 1").header.Get("Content-Type"), want[i])
 			}
 		})
 	}
 }
 
 func TestHTTPRefusals(t *testing.T) {
-	bubble(t, "each names its cure", func(t *testing.T) {
+	expect.Bubble(t, "each names its cure", func(t *testing.T) {
 		w := serve(t, newShop(nil), &kedge.HTTPOptions{MaxBodyBytes: 1000})
 		w.with("Accept", "text/html").post(initialized).is(t, 406, "Accept")
 		w.with("Content-Type", "text/plain").post(initialized).is(t, 415, "Content-Type")
@@ -72,7 +74,7 @@ func TestHostAndOrigin(t *testing.T) {
 			req.Header.Set("Origin", c.origin)
 		}
 		resp, err := server.Client().Do(req)
-		equal(t, err, nil)
+		expect.Equal(t, err, nil)
 		body, _ := io.ReadAll(resp.Body)
 		_ = resp.Body.Close()
 		if refused := resp.StatusCode == http.StatusForbidden; refused != (c.refusal != "") || !strings.Contains(string(body), c.refusal) {
@@ -85,7 +87,7 @@ func TestMirroredHeaders(t *testing.T) {
 	type query struct {
 		Region string `json:"region,omitempty" header:"Region"`
 	}
-	bubble(t, "must agree with the body", func(t *testing.T) {
+	expect.Bubble(t, "must agree with the body", func(t *testing.T) {
 		s := newShop(nil)
 		kedge.AddTool(s.Server, mcp.Tool{Name: "find"}, func(ctx context.Context, in query) (string, error) {
 			return "in " + in.Region + kedge.RequestFrom(ctx).Header.Get("Authorization"), nil
@@ -109,32 +111,32 @@ func TestMirroredHeaders(t *testing.T) {
 }
 
 func TestQuietStream(t *testing.T) {
-	bubble(t, "gets comments", func(t *testing.T) {
+	expect.Bubble(t, "gets comments", func(t *testing.T) {
 		r := serve(t, newShop(nil), nil).session(handshake, "{}").get().is(t, 200)
-		equal(t, r.header.Get("X-Accel-Buffering"), "no")
-		equal(t, strings.Count(r.text(), ":\n\n"), 1)
-		pass(31 * time.Second)
-		equal(t, strings.Count(r.text(), ":\n\n"), 3)
-		lacks(t, r.text(), "data:")
+		expect.Equal(t, r.header.Get("X-Accel-Buffering"), "no")
+		expect.Equal(t, strings.Count(r.text(), ":\n\n"), 1)
+		synctest.Sleep(31 * time.Second)
+		expect.Equal(t, strings.Count(r.text(), ":\n\n"), 3)
+		expect.Lacks(t, r.text(), "data:")
 	})
 }
 
 func TestDroppedConnection(t *testing.T) {
-	bubble(t, "cancels in the stateless era only", func(t *testing.T) {
+	expect.Bubble(t, "cancels in the stateless era only", func(t *testing.T) {
 		s := newShop(nil)
 		w := serve(t, s, nil)
 		w.session(handshake, "{}").send("tools/call", callWait(5)).hangUp()
-		pass(10 * time.Second)
-		equal(t, s.cancelled.Load(), 0)
+		synctest.Sleep(10 * time.Second)
+		expect.Equal(t, s.cancelled.Load(), 0)
 		r := w.ask("tools/call", callWaitWithProgress(5), "{}")
 		r.hangUp()
-		lacks(t, r.text(), "after the end")
-		equal(t, s.cancelled.Load(), 1)
+		expect.Lacks(t, r.text(), "after the end")
+		expect.Equal(t, s.cancelled.Load(), 1)
 	})
 }
 
 func TestShutdown(t *testing.T) {
-	bubble(t, "streams close, and calls drain to a deadline", func(t *testing.T) {
+	expect.Bubble(t, "streams close, and calls drain to a deadline", func(t *testing.T) {
 		s := newShop(nil)
 		w := serve(t, s, nil).session(handshake, "{}")
 		changes, listen := w.get(), w.ask("subscriptions/listen", `{"notifications":{"toolsListChanged":true}}`, "{}")
@@ -144,22 +146,22 @@ func TestShutdown(t *testing.T) {
 			return "", ctx.Err()
 		})
 		hung := w.send("tools/call", `{"name":"hang"}`)
-		equal(t, w.handler.Ready(), nil)
+		expect.Equal(t, w.handler.Ready(), nil)
 
 		w.handler.Drain()
-		equal(t, w.handler.Ready() != nil, true)
-		equal(t, changes.open() || listen.open(), false)
+		expect.Equal(t, w.handler.Ready() != nil, true)
+		expect.Equal(t, changes.open() || listen.open(), false)
 		listen.is(t, 200, `"id":1,"result"`, "serverInfo", "subscriptionId")
 		w.get().is(t, 503)
 		w.send("tools/call", callEcho).is(t, 200, "hello")
 
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
 		defer cancel()
-		equal(t, errors.Is(w.handler.Shutdown(ctx), context.DeadlineExceeded), true)
+		expect.Equal(t, errors.Is(w.handler.Shutdown(ctx), context.DeadlineExceeded), true)
 		short.is(t, 200, "waited 3")
-		equal(t, long.open(), false)
+		expect.Equal(t, long.open(), false)
 		hung.is(t, 200, "may have had its effect")
-		equal(t, s.cancelled.Load(), 1)
+		expect.Equal(t, s.cancelled.Load(), 1)
 	})
 }
 

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/revision"
 )
 
@@ -85,9 +86,9 @@ func TestFewPackagesKnowRevisions(t *testing.T) {
 }
 
 func TestLibraryCompilesNoBackEnd(t *testing.T) {
-	deps := string(ok(exec.CommandContext(t.Context(), "go", "list", "-deps", ".", "./client", "./mcp", "./auth", "./audit").Output()))
-	has(t, deps, "kedge/auth\n")
-	lacks(t, deps, "sqlite", "redis", "pgx", "lestrrat", "jwx", "jwt", "oauth2", "telemetry", "prometheus", "cobra")
+	deps := string(expect.Must(exec.CommandContext(t.Context(), "go", "list", "-deps", ".", "./client", "./mcp", "./auth", "./audit").Output()))
+	expect.InOrder(t, deps, "kedge/auth\n")
+	expect.Lacks(t, deps, "sqlite", "redis", "pgx", "lestrrat", "jwx", "jwt", "oauth2", "telemetry", "prometheus", "cobra")
 }
 
 // layers gives the row of each unit in the manual's table, counted from the top.
@@ -95,7 +96,7 @@ type layers map[string]int
 
 func readLayers(t *testing.T) layers {
 	t.Helper()
-	_, table, _ := strings.Cut(string(ok(os.ReadFile("docs/architecture.md"))), "| Packages | Job |\n")
+	_, table, _ := strings.Cut(string(expect.Must(os.ReadFile("docs/architecture.md"))), "| Packages | Job |\n")
 	table, _, _ = strings.Cut(table, "\n\n")
 	rows, quoted := layers{}, regexp.MustCompile("`(.+?)`")
 	for row, line := range strings.Split(table, "\n") {

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/kedge-mcp/kedge"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/store"
 )
 
@@ -24,7 +26,7 @@ var errCut = errors.New("the cable is cut")
 func (c *cable) sever() {
 	c.cut.Store(true)
 	(*c.unsubscribe.Load())()
-	pass(0)
+	synctest.Sleep(0)
 }
 
 func (c *cable) Subscribe(ctx context.Context) (<-chan []byte, error) {
@@ -41,48 +43,48 @@ func TestAReplicaCutOffFromTheStore(t *testing.T) {
 		s := newShop(nil)
 		c = &cable{Store: store.NewMemory()}
 		a, b = serve(t, s, &kedge.HTTPOptions{Store: c}), serve(t, s, &kedge.HTTPOptions{Store: c.Store})
-		pass(time.Second)
+		synctest.Sleep(time.Second)
 		return c, a, b
 	}
-	bubble(t, "has its task reported as failed, for good", func(t *testing.T) {
+	expect.Bubble(t, "has its task reported as failed, for good", func(t *testing.T) {
 		c, a, b := start(t)
 		task := startTask(t, a, callWait(20))
 		c.sever()
 		poll := b.ask("tasks/get", task, canPoll)
-		pass(time.Second)
+		synctest.Sleep(time.Second)
 		poll.is(t, 200, `"status":"working"`)
-		pass(12 * time.Second)
+		synctest.Sleep(12 * time.Second)
 		b.ask("tasks/get", task, canPoll).is(t, 200, `"status":"failed"`, "stopped before it finished")
 		c.cut.Store(false)
-		pass(time.Minute)
+		synctest.Sleep(time.Minute)
 		a.ask("tasks/get", task, canPoll).is(t, 200, `"status":"failed"`)
 	})
-	bubble(t, "is not said to have an answer that it missed", func(t *testing.T) {
+	expect.Bubble(t, "is not said to have an answer that it missed", func(t *testing.T) {
 		c, a, b := start(t)
 		a = a.session(handshake, canAnswer)
 		call := a.send("tools/call", callRefund)
 		answer := response(call.last(t).Get("id"), damaged)
 		c.sever()
 		missed := a.at(b).post(answer)
-		pass(5 * time.Second)
+		synctest.Sleep(5 * time.Second)
 		missed.is(t, 503)
 		c.cut.Store(false)
-		pass(2 * time.Second)
+		synctest.Sleep(2 * time.Second)
 		a.at(b).post(answer).is(t, 202)
 		call.is(t, 200, "refunded: damaged")
 		a.at(b).post(answer).is(t, 202)
 	})
-	bubble(t, "is ready once it has first reached it", func(t *testing.T) {
+	expect.Bubble(t, "is ready once it has first reached it", func(t *testing.T) {
 		c := &cable{Store: store.NewMemory()}
 		c.cut.Store(true)
 		w := serve(t, newShop(nil), &kedge.HTTPOptions{Store: c})
-		equal(t, w.handler.Ready() != nil, true)
+		expect.Equal(t, w.handler.Ready() != nil, true)
 		c.cut.Store(false)
-		pass(time.Second)
-		equal(t, w.handler.Ready(), nil)
+		synctest.Sleep(time.Second)
+		expect.Equal(t, w.handler.Ready(), nil)
 		c.sever()
-		pass(time.Minute)
+		synctest.Sleep(time.Minute)
 		w.post(initialize(handshake, "{}")).is(t, 503)
-		equal(t, w.handler.Ready(), nil)
+		expect.Equal(t, w.handler.Ready(), nil)
 	})
 }

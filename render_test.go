@@ -6,40 +6,41 @@ import (
 	"testing"
 
 	"github.com/kedge-mcp/kedge"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/kedgetest"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
 func TestResultsAreValidForTheirRevision(t *testing.T) {
 	const audio, link = `"type":"audio"`, `"type":"resource_link"`
-	bubble(t, "content", func(t *testing.T) {
+	expect.Bubble(t, "content", func(t *testing.T) {
 		w := serve(t, newShop(nil), nil)
 		media := func(revision string) string {
 			return w.session(revision, "{}").send("tools/call", `{"name":"media"}`).is(t, 200, `{"type":"text","text":""}`, "image/png", `"blob":"Aw=="`).text()
 		}
-		lacks(t, media("2024-11-05"), audio, link)
-		has(t, media("2024-11-05"), "audio/wav audio", "shop://terms")
-		has(t, media("2025-03-26"), audio)
-		lacks(t, media("2025-03-26"), link)
-		has(t, media("2025-06-18"), audio, link)
+		expect.Lacks(t, media("2024-11-05"), audio, link)
+		expect.InOrder(t, media("2024-11-05"), "audio/wav audio", "shop://terms")
+		expect.InOrder(t, media("2025-03-26"), audio)
+		expect.Lacks(t, media("2025-03-26"), link)
+		expect.InOrder(t, media("2025-06-18"), audio, link)
 	})
-	bubble(t, "Copilot Studio keeps resource links", func(t *testing.T) {
+	expect.Bubble(t, "Copilot Studio keeps resource links", func(t *testing.T) {
 		w := serve(t, newShop(nil), nil)
 		r := w.post(strings.Replace(initialize("2024-11-05", "{}"), `"raw"`, `"mcs"`, 1))
 		w.with("Mcp-Session-Id", r.header.Get("Mcp-Session-Id")).send("tools/call", `{"name":"media"}`).is(t, 200, link)
 	})
-	bubble(t, "a slice", func(t *testing.T) {
+	expect.Bubble(t, "a slice", func(t *testing.T) {
 		w := serve(t, newShop(nil), nil)
 		const arraySchema = `"outputSchema":{"type":"array"`
 		w.ask("tools/list", "{}", "{}").is(t, 200, arraySchema)
 		w.ask("tools/call", `{"name":"sizes"}`, "{}").is(t, 200, `"structuredContent":[38,40]`)
 		w = w.session(handshake, "{}")
 		for range 2 { // the second list is the remembered one
-			lacks(t, w.send("tools/list", "{}").is(t, 200, `"outputSchema":{"type":"object"`).text(), arraySchema)
+			expect.Lacks(t, w.send("tools/list", "{}").is(t, 200, `"outputSchema":{"type":"object"`).text(), arraySchema)
 		}
-		lacks(t, w.send("tools/call", `{"name":"sizes"}`).is(t, 200, `"text":"[38,40]"`).text(), "structuredContent")
+		expect.Lacks(t, w.send("tools/call", `{"name":"sizes"}`).is(t, 200, `"text":"[38,40]"`).text(), "structuredContent")
 	})
-	bubble(t, "a slice beside text that may be its copy", func(t *testing.T) {
+	expect.Bubble(t, "a slice beside text that may be its copy", func(t *testing.T) {
 		s := newShop(nil)
 		w := serve(t, s, nil).session(handshake, "{}")
 		for text, more := range map[string]string{"Two sizes.": `,{"type":"text","text":"[38,40]"}`, "[38,40]": "", "[38, 40]": ""} {
@@ -47,7 +48,7 @@ func TestResultsAreValidForTheirRevision(t *testing.T) {
 			w.send("tools/call", `{"name":"sizes"}`).is(t, 200, `{"content":[{"type":"text","text":"`+text+`"}`+more+`]}`)
 		}
 	})
-	bubble(t, "a boolean for a property's schema", func(t *testing.T) {
+	expect.Bubble(t, "a boolean for a property's schema", func(t *testing.T) {
 		const given, spelt = `{"type":"object","properties":{"a":true,"b":false}}`, `{"type":"object","properties":{"a":{},"b":{"not":{}}}}`
 		s := newShop(nil)
 		kedge.AddTool(s.Server, mcp.Tool{Name: "own", InputSchema: []byte(given), OutputSchema: []byte(given)}, returning[none](none{}))
@@ -55,18 +56,18 @@ func TestResultsAreValidForTheirRevision(t *testing.T) {
 		w.ask("tools/list", "{}", "{}").is(t, 200, given, given)
 		w.session(handshake, "{}").send("tools/list", "{}").is(t, 200, spelt, spelt)
 	})
-	bubble(t, "a handshake-era server behind a proxy", func(t *testing.T) {
+	expect.Bubble(t, "a handshake-era server behind a proxy", func(t *testing.T) {
 		w := serve(t, kedgetest.Wire{Revision: handshake}.Connect(t, newShop(nil), nil), nil)
 		w.ask("tools/list", "{}", "{}").is(t, 200, `"resultType":"complete","ttlMs":0,"cacheScope":"private"`)
 		w.ask("tools/call", callEcho, "{}").is(t, 200, "hello", `"resultType":"complete"`)
 	})
-	bubble(t, "each era's own members and codes", func(t *testing.T) {
+	expect.Bubble(t, "each era's own members and codes", func(t *testing.T) {
 		w := serve(t, newShop(&kedge.ServerOptions{ListTTL: 5e9}), nil)
 		w.ask("tools/list", "{}", "{}").is(t, 200, `"ttlMs":5000`, "serverInfo", `"resultType":"complete"`, `"cacheScope":"private"`)
 		w.ask("resources/read", watchTerms, "{}").is(t, 200, `"ttlMs":0`)
 		w.ask("resources/read", `{"uri":"shop://orders/404"}`, "{}").is(t, 200, "-32602", `"data":{"uri":"shop://orders/404"}`)
 		w = w.session(handshake, "{}")
-		lacks(t, w.send("tools/list", "{}").text(), "ttlMs", "resultType", "_meta")
+		expect.Lacks(t, w.send("tools/list", "{}").text(), "ttlMs", "resultType", "_meta")
 		w.send("resources/read", `{"uri":"shop://orders/404"}`).is(t, 200, "-32002")
 	})
 }
@@ -98,7 +99,7 @@ func TestQuestionsAreValidForTheirRevision(t *testing.T) {
 		{handshake, `{"name":"describe"}`, `"content":[{`},
 		{"2024-11-05", `{"name":"describe"}`, `{"role":"user","content":{"type":"text","text":"[audio/wav audio`},
 	} {
-		bubble(t, c.revision+c.params, func(t *testing.T) {
+		expect.Bubble(t, c.revision+c.params, func(t *testing.T) {
 			serve(t, s, nil).session(c.revision, canAnswer).send("tools/call", c.params).is(t, 200, c.want)
 		})
 	}

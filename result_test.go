@@ -9,6 +9,7 @@ import (
 
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/client"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/kedgetest"
 	"github.com/kedge-mcp/kedge/mcp"
 )
@@ -19,7 +20,7 @@ func returning[In, Out any](out Out) func(context.Context, In) (Out, error) {
 }
 
 func TestAResultKeepsItsOwnMetaAndNamesTheServer(t *testing.T) {
-	bubble(t, "stateless", func(t *testing.T) {
+	expect.Bubble(t, "stateless", func(t *testing.T) {
 		s := newShop(nil)
 		for name, meta := range map[string]mcp.Member{
 			"traced":  {Name: "trace", Value: []byte("7")},
@@ -29,7 +30,7 @@ func TestAResultKeepsItsOwnMetaAndNamesTheServer(t *testing.T) {
 		}
 		w := serve(t, s, nil)
 		w.ask("tools/call", `{"name":"traced"}`, "{}").is(t, 200, `"_meta":{"trace":7,"`+mcp.MetaServerInfo+`":{"name":"shop"`)
-		lacks(t, w.ask("tools/call", `{"name":"relayed"}`, "{}").is(t, 200, `"name":"shop"`).text(), "other")
+		expect.Lacks(t, w.ask("tools/call", `{"name":"relayed"}`, "{}").is(t, 200, `"name":"shop"`).text(), "other")
 	})
 }
 
@@ -40,14 +41,14 @@ func TestANilPointerForAnErrorFailsOneCall(t *testing.T) {
 		for _, mistake := range []error{(*mcp.Error)(nil), (*client.Error)(nil), fmt.Errorf("wrapped: %w", (*mcp.Error)(nil))} {
 			kedge.AddMethod(s.Server, "shop/slip", func(context.Context, none) (none, error) { return none{}, mistake })
 			_, err := c.Request(t.Context(), "shop/slip", nil)
-			equal(t, code(err), mcp.CodeInternal)
+			expect.Equal(t, code(err), mcp.CodeInternal)
 		}
-		equal(t, ok(client.Call[string](t.Context(), c, "echo", words{"still here"})), "still here")
+		expect.Equal(t, expect.Must(client.Call[string](t.Context(), c, "echo", words{"still here"})), "still here")
 	})
 }
 
 func TestResourceContentsAreCompleted(t *testing.T) {
-	bubble(t, "each form", func(t *testing.T) {
+	expect.Bubble(t, "each form", func(t *testing.T) {
 		s, csv := newShop(nil), mcp.Resource{URI: "shop://csv", MIMEType: "text/csv"}
 		w, contents := serve(t, s, nil), []mcp.ResourceContents{{Text: "a,b"}}
 		check := func() {
@@ -60,12 +61,12 @@ func TestResourceContentsAreCompleted(t *testing.T) {
 		check()
 		kedge.AddResource(s.Server, csv, returning[string](contents[0]))
 		check()
-		equal(t, contents[0].URI, "")
+		expect.Equal(t, contents[0].URI, "")
 	})
 }
 
 func TestAMessageWithNoRoleIsTheUsers(t *testing.T) {
-	bubble(t, "prompts and sampling", func(t *testing.T) {
+	expect.Bubble(t, "prompts and sampling", func(t *testing.T) {
 		s := newShop(nil)
 		kedge.AddPrompt(s.Server, mcp.Prompt{Name: "hi"}, returning[none]([]mcp.PromptMessage{{Content: mcp.Text("Hi")}}))
 		kedge.AddTool(s.Server, mcp.Tool{Name: "hi"}, func(ctx context.Context, _ none) (*mcp.SampleResult, error) {
@@ -78,7 +79,7 @@ func TestAMessageWithNoRoleIsTheUsers(t *testing.T) {
 }
 
 func TestContentWithNoTypeIsNotSent(t *testing.T) {
-	bubble(t, "a tool", func(t *testing.T) {
+	expect.Bubble(t, "a tool", func(t *testing.T) {
 		s := newShop(nil)
 		kedge.AddTool(s.Server, mcp.Tool{Name: "bare"}, returning[none](mcp.Content{Text: "Hi"}))
 		serve(t, s, nil).ask("tools/call", `{"name":"bare"}`, "{}").is(t, 200, "-32603", "make it with mcp.Text")
@@ -86,14 +87,14 @@ func TestContentWithNoTypeIsNotSent(t *testing.T) {
 }
 
 func TestProgressThatIsNotANumberIsSkipped(t *testing.T) {
-	bubble(t, "before a question", func(t *testing.T) {
+	expect.Bubble(t, "before a question", func(t *testing.T) {
 		s := newShop(nil)
 		kedge.AddTool(s.Server, mcp.Tool{Name: "empty"}, func(ctx context.Context, _ none) (string, error) {
 			for _, progress := range []float64{math.Inf(1), 1, math.NaN()} {
 				kedge.Progress(ctx, progress, 0, "")
 			}
 			_, err := kedge.Ask[none](ctx, "go", "Go on?")
-			equal(t, errors.Is(err, kedge.ErrInputRequired), true)
+			expect.Equal(t, errors.Is(err, kedge.ErrInputRequired), true)
 			return "", err
 		})
 		serve(t, s, nil).ask("tools/call", `{"name":"empty","_meta":{"progressToken":1}}`, canAnswer).is(t, 200, `"progress":1`, "input_required")

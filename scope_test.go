@@ -7,11 +7,13 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/auth"
 	"github.com/kedge-mcp/kedge/auth/jwt"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/testissuer"
 	"github.com/kedge-mcp/kedge/kedgetest"
 	"github.com/kedge-mcp/kedge/mcp"
@@ -57,16 +59,16 @@ type office struct {
 func openOffice(t *testing.T) *office {
 	o := &office{shop: newOffice(nil), issuer: testissuer.New("http://localhost/one"), rival: testissuer.New("http://localhost/two")}
 	keys, err := auth.Keys(auth.Key{Name: "ada", Secret: "the-secret-of-ada"})
-	equal(t, err, nil)
+	expect.Equal(t, err, nil)
 	choices := []auth.Authenticator{keys}
 	for _, issuer := range []*testissuer.Issuer{o.issuer, o.rival} {
 		v, err := jwt.New(issuer.URL, shopURL, &jwt.Options{Transport: kedgetest.HTTPClient(t, issuer).Transport.(*http.Transport)})
-		equal(t, err, nil)
+		expect.Equal(t, err, nil)
 		choices = append(choices, v)
 	}
 	opts := &kedge.HTTPOptions{Store: store.NewMemory(), Auth: auth.Any(choices...), LegacySSE: true, Logger: slog.New(slog.NewTextHandler(&o.log, nil))}
 	o.a, o.b = serve(t, o.shop, opts), serve(t, o.shop, opts)
-	pass(time.Second)
+	synctest.Sleep(time.Second)
 	return o
 }
 
@@ -88,8 +90,8 @@ func legacy(w web) (*reply, func(from web, body string) *reply) {
 
 func needsBooks(t *testing.T, r *reply) {
 	t.Helper()
-	lacks(t, r.is(t, 403, `"requiredScopes":["books"]`).text(), "takings")
-	equal(t, r.header.Get("WWW-Authenticate"), `Bearer error="insufficient_scope", scope="books shop", `+
+	expect.Lacks(t, r.is(t, 403, `"requiredScopes":["books"]`).text(), "takings")
+	expect.Equal(t, r.header.Get("WWW-Authenticate"), `Bearer error="insufficient_scope", scope="books shop", `+
 		`resource_metadata="http://127.0.0.1:8080/.well-known/oauth-protected-resource/mcp"`)
 }
 
@@ -104,11 +106,11 @@ func TestScopesGuardEveryRoute(t *testing.T) {
 		"a prompt's completion":   {"completion/complete", `{"ref":{"type":"ref/prompt","name":"audit"},` + argument + `}`},
 		"a template's completion": {"completion/complete", `{"ref":{"type":"ref/resource","uri":"shop://days/{day}"},` + argument + `}`},
 	} {
-		bubble(t, name, func(t *testing.T) {
+		expect.Bubble(t, name, func(t *testing.T) {
 			o := openOffice(t)
 			weak, strong := o.as(o.a, "ada", "shop offline_access"), o.as(o.a, "ada", "shop books")
 			needsBooks(t, weak.ask(c.method, c.params, "{}"))
-			has(t, o.log.text(), `request refused`, `scopes were [\"shop\" \"offline_access\"], expected [\"books\"]`, c.method, "caller=ada")
+			expect.InOrder(t, o.log.text(), `request refused`, `scopes were [\"shop\" \"offline_access\"], expected [\"books\"]`, c.method, "caller=ada")
 			strong.ask(c.method, c.params, "{}").is(t, 200, "takings")
 
 			// A session lends nothing of the token that began it.
@@ -118,7 +120,7 @@ func TestScopesGuardEveryRoute(t *testing.T) {
 			session.send(c.method, c.params).is(t, 200, "takings")
 
 			batch := "[" + request(1, c.method, c.params) + "," + request(2, "tools/call", callEcho) + "]"
-			lacks(t, weak.post(batch).is(t, 200, "requiredScopes", "hello").text(), "takings")
+			expect.Lacks(t, weak.post(batch).is(t, 200, "requiredScopes", "hello").text(), "takings")
 			session.post(batch).is(t, 200, "takings", "hello")
 
 			// Nor does the GET of HTTP+SSE, on either replica.
@@ -126,7 +128,7 @@ func TestScopesGuardEveryRoute(t *testing.T) {
 			post(o.as(o.a, "ada", "shop"), request(1, c.method, c.params)).is(t, 202)
 			post(o.as(o.b, "ada", "shop"), batch).is(t, 202)
 			post(o.as(o.b, "ada", "shop"), request(2, c.method, c.params)).is(t, 202)
-			lacks(t, stream.is(t, 200, "requiredScopes", "requiredScopes").text(), "takings")
+			expect.Lacks(t, stream.is(t, 200, "requiredScopes", "requiredScopes").text(), "takings")
 			post(strong.at(o.b), request(3, c.method, c.params)).is(t, 202)
 			stream.is(t, 200, "takings")
 		})
@@ -135,39 +137,39 @@ func TestScopesGuardEveryRoute(t *testing.T) {
 
 func TestScopesGuardWhatLasts(t *testing.T) {
 	const listen = `{"notifications":{"resourceSubscriptions":["shop://terms","shop://books/ledger","shop://days/monday"]}}`
-	bubble(t, "a stateless subscription", func(t *testing.T) {
+	expect.Bubble(t, "a stateless subscription", func(t *testing.T) {
 		o := openOffice(t)
 		needsBooks(t, o.as(o.a, "ada", "shop").ask("subscriptions/listen", listen, "{}"))
 		changes := o.as(o.a, "ada", "books").ask("subscriptions/listen", listen, "{}")
 		o.ResourceUpdated("shop://books/ledger")
 		changes.is(t, 200, "acknowledged", "resources/updated")
 	})
-	bubble(t, "a session's subscription", func(t *testing.T) {
+	expect.Bubble(t, "a session's subscription", func(t *testing.T) {
 		o := openOffice(t)
 		weak := o.as(o.a, "ada", "shop").session(handshake, "{}")
 		strong, before := o.as(weak, "ada", "shop books"), weak.get()
 		needsBooks(t, weak.send("resources/subscribe", readLedger))
 		strong.send("resources/subscribe", readLedger).is(t, 200, `"result"`)
 		o.ResourceUpdated("shop://books/ledger")
-		equal(t, before.open(), false) // so that the client comes back with its new token
-		lacks(t, before.text(), "ledger")
+		expect.Equal(t, before.open(), false) // so that the client comes back with its new token
+		expect.Lacks(t, before.text(), "ledger")
 		needsBooks(t, weak.get())
 		after := strong.get()
 		o.ResourceUpdated("shop://books/ledger")
 		after.is(t, 200, "resources/updated")
 	})
-	bubble(t, "a subscription over HTTP+SSE", func(t *testing.T) {
+	expect.Bubble(t, "a subscription over HTTP+SSE", func(t *testing.T) {
 		o := openOffice(t)
 		weak := o.as(o.a, "ada", "shop")
 		stream, post := legacy(weak)
 		post(weak, request(1, "resources/subscribe", readLedger))
 		o.ResourceUpdated("shop://books/ledger")
-		lacks(t, stream.is(t, 200, "requiredScopes").text(), "resources/updated")
+		expect.Lacks(t, stream.is(t, 200, "requiredScopes").text(), "resources/updated")
 		post(o.as(o.b, "ada", "shop books"), request(2, "resources/subscribe", readLedger))
 		o.ResourceUpdated("shop://books/ledger")
 		stream.is(t, 200, "resources/updated")
 	})
-	bubble(t, "a task", func(t *testing.T) {
+	expect.Bubble(t, "a task", func(t *testing.T) {
 		o := openOffice(t)
 		weak, strong := o.as(o.b, "ada", "shop"), o.as(o.a, "ada", "books")
 		needsBooks(t, weak.ask("tools/call", callLedger, canPoll))
@@ -180,34 +182,34 @@ func TestScopesGuardWhatLasts(t *testing.T) {
 }
 
 func TestScopesWithoutOAuth(t *testing.T) {
-	bubble(t, "lists show what could be asked for", func(t *testing.T) {
+	expect.Bubble(t, "lists show what could be asked for", func(t *testing.T) {
 		listed := serve(t, newOffice(nil), nil).ask("tools/list", "{}", "{}").is(t, 200, "ledger").text()
-		lacks(t, strings.ToLower(listed), "scope\":[", "books")
+		expect.Lacks(t, strings.ToLower(listed), "scope\":[", "books")
 	})
-	bubble(t, "unless Visible hides it", func(t *testing.T) {
+	expect.Bubble(t, "unless Visible hides it", func(t *testing.T) {
 		w := serve(t, newOffice(&kedge.ServerOptions{Visible: func(req *mcp.Request, e kedge.Entry) bool { return req.Require(e.Scopes...) == nil }}), nil)
-		lacks(t, w.ask("tools/list", "{}", "{}").is(t, 200, "echo").text(), "ledger")
+		expect.Lacks(t, w.ask("tools/list", "{}", "{}").is(t, 200, "echo").text(), "ledger")
 		w.ask("tools/call", callLedger, "{}").is(t, 200, "no tool named")
 	})
-	bubble(t, "an anonymous caller holds none", func(t *testing.T) {
+	expect.Bubble(t, "an anonymous caller holds none", func(t *testing.T) {
 		r := serve(t, newOffice(nil), nil).ask("tools/call", callLedger, "{}").is(t, 403, "requiredScopes")
-		equal(t, r.header.Get("WWW-Authenticate"), "")
+		expect.Equal(t, r.header.Get("WWW-Authenticate"), "")
 	})
-	bubble(t, "the user of stdio holds all", func(t *testing.T) {
+	expect.Bubble(t, "the user of stdio holds all", func(t *testing.T) {
 		s := newOffice(nil)
 		p := serveStream(t, s)
-		has(t, p.say(request(1, "tools/call", withMeta(callLedger, "{}"))), "takings")
+		expect.InOrder(t, p.say(request(1, "tools/call", withMeta(callLedger, "{}"))), "takings")
 		started, _ := mcp.ParseObject([]byte(p.say(request(2, "tools/call", withMeta(callLedger, canPoll)))))
-		has(t, p.say(request(3, "tasks/get", withMeta(fmt.Sprintf(`{"taskId":%s}`, started.Object("result").Get("taskId")), canPoll))), "takings")
-		has(t, p.say(initialize(handshake, "{}"), initialized, request(4, "resources/subscribe", readLedger), request(5, "tools/call", callLedger)), "takings")
+		expect.InOrder(t, p.say(request(3, "tasks/get", withMeta(fmt.Sprintf(`{"taskId":%s}`, started.Object("result").Get("taskId")), canPoll))), "takings")
+		expect.InOrder(t, p.say(initialize(handshake, "{}"), initialized, request(4, "resources/subscribe", readLedger), request(5, "tools/call", callLedger)), "takings")
 		s.ResourceUpdated("shop://books/ledger")
-		has(t, p.text(), "resources/updated")
+		expect.InOrder(t, p.text(), "resources/updated")
 	})
-	bubble(t, "middleware can ask for one", func(t *testing.T) {
+	expect.Bubble(t, "middleware can ask for one", func(t *testing.T) {
 		w := serve(t, mcp.HandlerFunc(func(context.Context, *mcp.Request) (mcp.Object, error) {
 			return nil, fmt.Errorf("relaying: %w", &mcp.ScopeError{Scopes: []string{"relay", "not\"one"}})
 		}), &kedge.HTTPOptions{Auth: byName})
-		equal(t, w.ask("tools/list", "{}", "{}").is(t, 403).header.Get("WWW-Authenticate"), `Bearer error="insufficient_scope", scope="relay"`)
+		expect.Equal(t, w.ask("tools/list", "{}", "{}").is(t, 403).header.Get("WWW-Authenticate"), `Bearer error="insufficient_scope", scope="relay"`)
 	})
 }
 
@@ -268,10 +270,10 @@ func TestCrossCallerReuse(t *testing.T) {
 			return func(w web) *reply { return post(w, request(1, "ping", "{}")) }
 		}, outcome{202, ""}, outcome{404, "has closed"}},
 	} {
-		bubble(t, name, func(t *testing.T) {
+		expect.Bubble(t, name, func(t *testing.T) {
 			o := openOffice(t)
 			use := c.make(o.as(o.a, "ada", "shop"))
-			pass(2 * time.Second)
+			synctest.Sleep(2 * time.Second)
 			for _, w := range []web{o.a, o.b} {
 				for _, other := range []web{
 					o.as(w, "bob", "shop"),
@@ -282,7 +284,7 @@ func TestCrossCallerReuse(t *testing.T) {
 				}
 			}
 			if c.other != c.owner {
-				has(t, o.log.text(), "request refused", "another caller's", "caller=bob")
+				expect.InOrder(t, o.log.text(), "request refused", "another caller's", "caller=bob")
 			}
 			use(o.as(o.b, "ada", "shop")).is(t, c.owner.status, c.owner.text) // with a newer token
 		})
@@ -290,7 +292,7 @@ func TestCrossCallerReuse(t *testing.T) {
 }
 
 func TestStreamsEndWithTheirToken(t *testing.T) {
-	bubble(t, "in every era", func(t *testing.T) {
+	expect.Bubble(t, "in every era", func(t *testing.T) {
 		o := openOffice(t)
 		w := o.as(o.a, "ada", "shop")
 		session := w.session(handshake, "{}")
@@ -302,12 +304,12 @@ func TestStreamsEndWithTheirToken(t *testing.T) {
 			w.ask("subscriptions/listen", `{"notifications":{"toolsListChanged":true}}`, "{}"),
 		}
 		for _, open := range []bool{true, false} {
-			pass(30 * time.Minute)
+			synctest.Sleep(30 * time.Minute)
 			for _, stream := range streams {
-				equal(t, stream.open(), open)
+				expect.Equal(t, stream.open(), open)
 			}
 		}
 		session.get().is(t, 401)
-		equal(t, o.as(session, "ada", "shop").get().open(), true)
+		expect.Equal(t, o.as(session, "ada", "shop").get().open(), true)
 	})
 }

@@ -6,10 +6,12 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/auth"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/mcp"
 	"github.com/kedge-mcp/kedge/store"
 )
@@ -22,7 +24,7 @@ func TestSessionAcrossReplicas(t *testing.T) {
 		atOne.at(b).send("tools/call", callEcho).is(t, 200, "hello") // both now have it cached
 		return one, two, atOne, atOne.at(b)
 	}
-	bubble(t, "belongs to its caller", func(t *testing.T) {
+	expect.Bubble(t, "belongs to its caller", func(t *testing.T) {
 		_, _, a, b := start(t)
 		b.with("User", "other").send("ping", "{}").is(t, 404)
 		b.with("User", "other").delete().is(t, 404)
@@ -33,21 +35,21 @@ func TestSessionAcrossReplicas(t *testing.T) {
 		b.with("Mcp-Session-Id", "stale").post(initialize(handshake, "{}")).is(t, 200)
 		a.send("ping", "{}").is(t, 200)
 	})
-	bubble(t, "log level", func(t *testing.T) {
+	expect.Bubble(t, "log level", func(t *testing.T) {
 		_, _, a, b := start(t)
-		lacks(t, b.send("tools/call", callWait(1)).text(), "waiting")
+		expect.Lacks(t, b.send("tools/call", callWait(1)).text(), "waiting")
 		a.send("logging/setLevel", `{"level":"info"}`).is(t, 200, `"result":{}`)
 		b.send("tools/call", callWait(1)).is(t, 200, "waiting")
 	})
-	bubble(t, "cancellation", func(t *testing.T) {
+	expect.Bubble(t, "cancellation", func(t *testing.T) {
 		one, _, a, b := start(t)
 		call := a.send("tools/call", callWaitWithProgress(9))
 		b.post(cancellation(1)).is(t, 202)
-		equal(t, call.open(), false)
-		equal(t, one.cancelled.Load(), 1)
-		lacks(t, call.text(), "too late", "after the end", `"error"`)
+		expect.Equal(t, call.open(), false)
+		expect.Equal(t, one.cancelled.Load(), 1)
+		expect.Lacks(t, call.text(), "too late", "after the end", `"error"`)
 	})
-	bubble(t, "subscriptions", func(t *testing.T) {
+	expect.Bubble(t, "subscriptions", func(t *testing.T) {
 		one, _, a, b := start(t)
 		changes := b.get()
 		a.send("resources/subscribe", `{"uri":"shop://nothing"}`).is(t, 200, "-32002")
@@ -55,14 +57,14 @@ func TestSessionAcrossReplicas(t *testing.T) {
 		one.ResourceUpdated("shop://orders/1")
 		one.ResourceUpdated("shop://terms")
 		addTool(one.Server, "new")
-		pass(time.Second)
+		synctest.Sleep(time.Second)
 		changes.is(t, 200, "resources/updated", "shop://terms", "tools/list_changed")
 		a.send("resources/unsubscribe", watchTerms)
 		one.ResourceUpdated("shop://terms")
-		pass(time.Second)
-		equal(t, strings.Count(changes.text(), "resources/updated"), 1)
+		synctest.Sleep(time.Second)
+		expect.Equal(t, strings.Count(changes.text(), "resources/updated"), 1)
 	})
-	bubble(t, "a change that waits its turn outlasts a new subscription", func(t *testing.T) {
+	expect.Bubble(t, "a change that waits its turn outlasts a new subscription", func(t *testing.T) {
 		one, _, a, b := start(t)
 		a.send("resources/subscribe", watchTerms)
 		changes := a.get()
@@ -70,74 +72,74 @@ func TestSessionAcrossReplicas(t *testing.T) {
 		changes.is(t, 200, "shop://terms")
 		addTool(one.Server, "new") // too soon after the last to be sent at once
 		b.send("resources/unsubscribe", watchTerms)
-		pass(time.Second)
+		synctest.Sleep(time.Second)
 		changes.is(t, 200, "shop://terms", "tools/list_changed")
 	})
-	bubble(t, "a newer stream ends the older", func(t *testing.T) {
+	expect.Bubble(t, "a newer stream ends the older", func(t *testing.T) {
 		_, _, a, b := start(t)
 		older, newer := a.get(), b.get()
-		equal(t, older.open(), false)
-		equal(t, newer.open(), true)
+		expect.Equal(t, older.open(), false)
+		expect.Equal(t, newer.open(), true)
 	})
-	bubble(t, "data, and DELETE", func(t *testing.T) {
+	expect.Bubble(t, "data, and DELETE", func(t *testing.T) {
 		one, two, a, b := start(t)
 		for i, w := range []web{a, b, b, a} {
 			w.send("tools/call", callCount).is(t, 200, fmt.Sprint("count ", i+1))
 		}
 		changes, call := b.get(), b.send("tools/call", callWait(9))
 		a.delete().is(t, 204)
-		equal(t, changes.open() || call.open(), false)
+		expect.Equal(t, changes.open() || call.open(), false)
 		b.send("ping", "{}").is(t, 404)
 		b.delete().is(t, 404)
-		equal(t, one.ended.Load()+two.ended.Load(), 104)
+		expect.Equal(t, one.ended.Load()+two.ended.Load(), 104)
 	})
 }
 
 func TestSessionLifetime(t *testing.T) {
-	bubble(t, "one that holds nothing lasts to its maximum age", func(t *testing.T) {
+	expect.Bubble(t, "one that holds nothing lasts to its maximum age", func(t *testing.T) {
 		w := serve(t, newShop(nil), nil).session(handshake, "{}")
 		w.send("logging/setLevel", `{"level":"error"}`)
-		pass(6 * 24 * time.Hour)
+		synctest.Sleep(6 * 24 * time.Hour)
 		w.send("ping", "{}").is(t, 200)
 		changes := w.get()
-		pass(24 * time.Hour)
-		equal(t, changes.open(), false)
+		synctest.Sleep(24 * time.Hour)
+		expect.Equal(t, changes.open(), false)
 		w.send("ping", "{}").is(t, 404)
 	})
-	bubble(t, "one that holds something ends when idle", func(t *testing.T) {
+	expect.Bubble(t, "one that holds something ends when idle", func(t *testing.T) {
 		s := newShop(nil)
 		a, b := replicas(t, s, s)
 		w := a.session(handshake, "{}")
 		w.send("tools/call", callCount)
 		for range 3 {
-			pass(29 * time.Minute)
+			synctest.Sleep(29 * time.Minute)
 			w.at(b).send("ping", "{}").is(t, 200)
 		}
-		equal(t, s.ended.Load(), 0)
-		pass(33 * time.Minute)
-		equal(t, s.ended.Load(), 101)
+		expect.Equal(t, s.ended.Load(), 0)
+		synctest.Sleep(33 * time.Minute)
+		expect.Equal(t, s.ended.Load(), 101)
 		w.send("ping", "{}").is(t, 404)
 		w.at(b).send("ping", "{}").is(t, 404)
 	})
-	bubble(t, "an open stream is not idle", func(t *testing.T) {
+	expect.Bubble(t, "an open stream is not idle", func(t *testing.T) {
 		s := newShop(nil)
 		a, b := replicas(t, s, s)
 		w := a.session(handshake, "{}")
 		changes := w.at(b).get()
 		w.send("resources/subscribe", watchTerms)
-		pass(2 * time.Hour)
-		equal(t, changes.open(), true)
+		synctest.Sleep(2 * time.Hour)
+		expect.Equal(t, changes.open(), true)
 		w.send("ping", "{}").is(t, 200)
 	})
-	bubble(t, "a stream ends with its caller's credentials", func(t *testing.T) {
+	expect.Bubble(t, "a stream ends with its caller's credentials", func(t *testing.T) {
 		w := serve(t, newShop(nil), &kedge.HTTPOptions{Auth: auth.Func(func(*http.Request) (*mcp.Caller, error) {
 			return &mcp.Caller{Expires: time.Now().Add(time.Hour)}, nil
 		})}).session(handshake, "{}")
 		changes, listen := w.get(), w.ask("subscriptions/listen", `{"notifications":{}}`, "{}")
-		pass(time.Hour)
-		equal(t, changes.open() || listen.open(), false)
+		synctest.Sleep(time.Hour)
+		expect.Equal(t, changes.open() || listen.open(), false)
 	})
-	bubble(t, "caps", func(t *testing.T) {
+	expect.Bubble(t, "caps", func(t *testing.T) {
 		s := newShop(nil)
 		kedge.AddTool(s.Server, mcp.Tool{Name: "hoard"}, func(ctx context.Context, _ none) (string, error) {
 			return kedge.UpdateSessionValue(ctx, "hoard", func(string) string { return strings.Repeat("x", 300<<10) })
@@ -148,7 +150,7 @@ func TestSessionLifetime(t *testing.T) {
 		for range 1024 {
 			w.send("tools/call", callWait(1))
 		}
-		equal(t, w.send("ping", "{}").is(t, 429).header.Get("Retry-After"), "1")
+		expect.Equal(t, w.send("ping", "{}").is(t, 429).header.Get("Retry-After"), "1")
 		w.session(handshake, "{}").send("ping", "{}").is(t, 200)
 	})
 }
@@ -162,26 +164,26 @@ func TestResumption(t *testing.T) {
 		call.hangUp()
 		return a, a.at(b), call.lastEventID()
 	}
-	bubble(t, "goes on from the last event, on any replica", func(t *testing.T) {
+	expect.Bubble(t, "goes on from the last event, on any replica", func(t *testing.T) {
 		_, b, last := start(t, 4)
-		pass(1500 * time.Millisecond)
+		synctest.Sleep(1500 * time.Millisecond)
 		rest := b.with("Last-Event-ID", last).get().is(t, 200, `"progress":1`)
-		pass(3 * time.Second)
-		lacks(t, rest.is(t, 200, `"progress":1`, `"progress":2`, `"progress":3`, "waited 4").text(), `"progress":0`)
-		equal(t, rest.open(), false)
+		synctest.Sleep(3 * time.Second)
+		expect.Lacks(t, rest.is(t, 200, `"progress":1`, `"progress":2`, `"progress":3`, "waited 4").text(), `"progress":0`)
+		expect.Equal(t, rest.open(), false)
 	})
-	bubble(t, "gives nothing to another session", func(t *testing.T) {
+	expect.Bubble(t, "gives nothing to another session", func(t *testing.T) {
 		_, b, last := start(t, 2)
-		pass(3 * time.Second)
-		lacks(t, b.session(handshake, "{}").with("Last-Event-ID", last).get().text(), "progress", "waited")
+		synctest.Sleep(3 * time.Second)
+		expect.Lacks(t, b.session(handshake, "{}").with("Last-Event-ID", last).get().text(), "progress", "waited")
 		b.with("Last-Event-ID", "nonsense").get().is(t, 400)
 	})
-	bubble(t, "fails once the events are too old", func(t *testing.T) {
+	expect.Bubble(t, "fails once the events are too old", func(t *testing.T) {
 		_, b, last := start(t, 2)
-		pass(6 * time.Minute)
-		equal(t, b.with("Last-Event-ID", last).get().is(t, 200, `"id":1,"error"`, "is lost").open(), false)
+		synctest.Sleep(6 * time.Minute)
+		expect.Equal(t, b.with("Last-Event-ID", last).get().is(t, 200, `"id":1,"error"`, "is lost").open(), false)
 	})
-	bubble(t, "keeps the result when notifications outgrow the budget", func(t *testing.T) {
+	expect.Bubble(t, "keeps the result when notifications outgrow the budget", func(t *testing.T) {
 		s := newShop(nil)
 		kedge.AddTool(s.Server, mcp.Tool{Name: "chatter"}, func(ctx context.Context, _ none) (string, error) {
 			for i := range 100 {
@@ -192,9 +194,9 @@ func TestResumption(t *testing.T) {
 		w := serve(t, s, nil).session(handshake, "{}")
 		_, first, _ := strings.Cut(w.send("tools/call", `{"name":"chatter","_meta":{"progressToken":1}}`).text(), "id: ")
 		first, _, _ = strings.Cut(first, "\n")
-		equal(t, len(w.with("Last-Event-ID", first).get().is(t, 200, "said it all").text()) < 2<<20, true)
+		expect.Equal(t, len(w.with("Last-Event-ID", first).get().is(t, 200, "said it all").text()) < 2<<20, true)
 	})
-	bubble(t, "a stream of changes says what it may have missed", func(t *testing.T) {
+	expect.Bubble(t, "a stream of changes says what it may have missed", func(t *testing.T) {
 		w := serve(t, newShop(nil), nil).session(handshake, "{}")
 		w.send("resources/subscribe", watchTerms)
 		w.with("Last-Event-ID", w.get().lastEventID()).get().is(t, 200, "tools/list_changed", "shop://terms")
@@ -202,12 +204,12 @@ func TestResumption(t *testing.T) {
 }
 
 func TestNewerDeploy(t *testing.T) {
-	bubble(t, "is announced as a stream opens, and explained in a call", func(t *testing.T) {
+	expect.Bubble(t, "is announced as a stream opens, and explained in a call", func(t *testing.T) {
 		newer := newShop(nil)
 		kedge.AddTool(newer.Server, mcp.Tool{Name: "echo"}, func(_ context.Context, in reason) (string, error) { return in.Reason, nil })
 		a, b := replicas(t, newShop(nil), newer)
 		w := a.session(handshake, "{}")
-		lacks(t, w.get().text(), "list_changed")
+		expect.Lacks(t, w.get().text(), "list_changed")
 		w.at(b).get().is(t, 200, "tools/list_changed")
 		w.at(b).send("tools/call", callEcho).is(t, 200, "text", "reason", "current input schema", `"isError":true`)
 		w.at(b).send("tools/call", `{"name":"get_order"}`).is(t, 200, "-32602", "did you mean order")
@@ -215,12 +217,12 @@ func TestNewerDeploy(t *testing.T) {
 }
 
 func TestWithoutAStore(t *testing.T) {
-	bubble(t, "sessions rest on the key", func(t *testing.T) {
+	expect.Bubble(t, "sessions rest on the key", func(t *testing.T) {
 		s, old, next := newShop(nil), strings.Repeat("a", 32), strings.Repeat("b", 32)
 		replica := func(key string) web { return serve(t, s, &kedge.HTTPOptions{Store: store.None, Key: key}) }
 		a, b := replica(old), replica(next+","+old)
-		lacks(t, a.post(initialize(handshake, "{}")).text(), "logging", "subscribe")
-		lacks(t, a.ask("server/discover", "{}", "{}").text(), "tasks")
+		expect.Lacks(t, a.post(initialize(handshake, "{}")).text(), "logging", "subscribe")
+		expect.Lacks(t, a.ask("server/discover", "{}", "{}").text(), "tasks")
 		w := a.session(handshake, canAnswer).at(b)
 		w.send("tools/call", callEcho).is(t, 200, "hello")
 		w.at(replica(next)).send("ping", "{}").is(t, 404)
@@ -231,13 +233,13 @@ func TestWithoutAStore(t *testing.T) {
 
 		retry := answering(t, a.ask("tools/call", callRefund, canAnswer), callRefund)
 		b.ask("tools/call", retry, canAnswer).is(t, 200, "refunded")
-		pass(2 * time.Minute)
+		synctest.Sleep(2 * time.Minute)
 		b.ask("tools/call", retry, canAnswer).is(t, 200, "has expired")
 	})
 }
 
 func TestLegacySSE(t *testing.T) {
-	bubble(t, "takes posts on any replica", func(t *testing.T) {
+	expect.Bubble(t, "takes posts on any replica", func(t *testing.T) {
 		s := newShop(nil)
 		a, b := replicas(t, s, s)
 		stream := a.get().is(t, 200, "event: endpoint")
@@ -250,7 +252,7 @@ func TestLegacySSE(t *testing.T) {
 		addTool(s.Server, "new")
 		stream.is(t, 200, "serverInfo", "hello", "tools/list_changed")
 		stream.hangUp()
-		equal(t, stream.open(), false)
+		expect.Equal(t, stream.open(), false)
 		post(b, initialized).is(t, 404)
 	})
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/auth"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -54,10 +55,10 @@ func TestShareOfMemory(t *testing.T) {
 		}
 		return w.with("User", "greedy"), w.with("User", "other"), stops[0]
 	}
-	bubble(t, "bounds the bodies being read", func(t *testing.T) {
+	expect.Bubble(t, "bounds the bodies being read", func(t *testing.T) {
 		greedy, other, stop := start(t, 128)
 		refused, _ := claim(greedy)
-		equal(t, refused.Code, 429)
+		expect.Equal(t, refused.Code, 429)
 		greedy.ask("tools/call", large, "{}").is(t, 429, "its share")
 		greedy.do(http.MethodPost, "", io.MultiReader(strings.NewReader(large))).is(t, 429, "its share") // of unknown length
 		greedy.ask("tools/call", callEcho, "{}").is(t, 200, "hello")
@@ -66,7 +67,7 @@ func TestShareOfMemory(t *testing.T) {
 		synctest.Wait()
 		greedy.ask("tools/call", large, "{}").is(t, 200, "aaa")
 	})
-	bubble(t, "counts the replies that are not read", func(t *testing.T) {
+	expect.Bubble(t, "counts the replies that are not read", func(t *testing.T) {
 		greedy, other, _ := start(t, 128)
 		session := greedy.session(handshake, "{}")
 		ctx, read := context.WithCancel(t.Context())
@@ -92,10 +93,10 @@ func TestRefusalsAreLoggedAtABoundedRate(t *testing.T) {
 		for range 250 {
 			w.get().is(t, 401)
 		}
-		equal(t, strings.Count(log.text(), "\n"), 100)
-		pass(time.Second)
+		expect.Equal(t, strings.Count(log.text(), "\n"), 100)
+		synctest.Sleep(time.Second)
 		w.get().is(t, 401)
-		has(t, log.text(), "others_not_logged=150")
+		expect.InOrder(t, log.text(), "others_not_logged=150")
 	})
 }
 
@@ -111,8 +112,8 @@ func TestShareOfReplay(t *testing.T) {
 			return strings.Contains(w.with("User", user).session(handshake, "{}").send("tools/call", `{"name":"report","_meta":{"progressToken":0}}`).lastEventID(), ".-1.")
 		}
 		for i := range 5 { // of 128 MiB, four fit in half
-			equal(t, recorded("greedy"), i < 4)
+			expect.Equal(t, recorded("greedy"), i < 4)
 		}
-		equal(t, recorded("other"), true)
+		expect.Equal(t, recorded("other"), true)
 	})
 }

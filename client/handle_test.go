@@ -28,7 +28,7 @@ func everyProxy(t *testing.T, test func(*testing.T, *shop, func(*client.Options)
 	}
 	for _, front := range wires {
 		for _, back := range wires {
-			bubble(t, fmt.Sprint(front, back), func(t *testing.T) {
+			expect.Bubble(t, fmt.Sprint(front, back), func(t *testing.T) {
 				s := newShop(nil)
 				proxy := back.Connect(t, s, &client.Options{Capabilities: &forms})
 				test(t, s, func(opts *client.Options) *client.Client { return front.Connect(t, proxy, opts) })
@@ -141,7 +141,7 @@ const ada = `{"action":"accept","content":{"name":"Ada"}}`
 
 func TestAParkedCallIsResumedOnce(t *testing.T) {
 	for _, transport := range []kedgetest.Transport{kedgetest.HTTP, kedgetest.Stdio} {
-		bubble(t, string(transport), func(t *testing.T) {
+		expect.Bubble(t, string(transport), func(t *testing.T) {
 			sent := new(record)
 			c := kedgetest.Wire{Transport: transport, Revision: handshake}.Connect(t, newShop(nil), &client.Options{Capabilities: &forms, Trace: sent.trace})
 			req := toolCall("greet")
@@ -177,7 +177,7 @@ func TestAParkedCallIsGivenUp(t *testing.T) {
 			expect.Must(c.Handle(context.Background(), &mcp.Request{Method: mcp.NotifySessionEnded, Session: session{id: "a"}}))
 		},
 	} {
-		bubble(t, name, func(t *testing.T) {
+		expect.Bubble(t, name, func(t *testing.T) {
 			sent := new(record)
 			c := on(mcp.MethodCallTool, `{"jsonrpc":"2.0","id":"q","method":"elicitation/create"}`).client(t, &client.Options{Capabilities: &forms, Trace: sent.trace})
 			req := toolCall("any")
@@ -203,7 +203,7 @@ func TestAQuestionIsCarriedOnlyIfItsOwnerIsCertain(t *testing.T) {
 		"no sessions":       {kedgetest.Stdio, nil, nil, false},
 		"on its own stream": {kedgetest.HTTP, session{id: "a"}, session{id: "b"}, true},
 	} {
-		bubble(t, name, func(t *testing.T) {
+		expect.Bubble(t, name, func(t *testing.T) {
 			conn := kedgetest.Wire{Transport: c.transport, Revision: handshake}.Connect(t, newShop(nil), &client.Options{Capabilities: &forms})
 			other, asking := toolCall("wait"), toolCall("greet")
 			other.Session, asking.Session = c.other, c.asking
@@ -218,7 +218,7 @@ func TestAQuestionIsCarriedOnlyIfItsOwnerIsCertain(t *testing.T) {
 
 func TestAnUnansweredQuestionHoldsUpOnlyOtherCallers(t *testing.T) {
 	for subject, carried := range map[string]bool{"ada": true, "bob": false} {
-		bubble(t, subject, func(t *testing.T) {
+		expect.Bubble(t, subject, func(t *testing.T) {
 			conn := kedgetest.Wire{Transport: kedgetest.Stdio, Revision: handshake}.Connect(t, newShop(nil), &client.Options{Capabilities: &forms})
 			left, next := toolCall("greet"), toolCall("greet")
 			left.Caller, next.Caller = &mcp.Caller{Subject: "ada"}, &mcp.Caller{Subject: subject}

@@ -49,11 +49,6 @@ func everyWire(t *testing.T, test func(*testing.T, kedgetest.Wire)) {
 	})
 }
 
-// bubble runs a subtest in a bubble.
-func bubble(t *testing.T, name string, test func(*testing.T)) {
-	t.Run(name, func(t *testing.T) { synctest.Test(t, test) })
-}
-
 func object(text string) mcp.Object { return expect.Must(mcp.ParseObject([]byte(text))) }
 
 // failure checks that err is a *client.Error that mentions text.

@@ -34,7 +34,7 @@ func TestACallWhoseSessionEndsIsNotRepeated(t *testing.T) {
 			return count(ctx)
 		},
 	} {
-		bubble(t, name, func(t *testing.T) {
+		expect.Bubble(t, name, func(t *testing.T) {
 			s, runs := newShop(nil), new(record)
 			s.tool("pay", func(ctx context.Context) (string, error) {
 				runs.add("paid")
@@ -69,15 +69,15 @@ func TestAnAnswerIsSentAgain(t *testing.T) {
 	relay := func(t *testing.T, h http.Handler) *client.Client {
 		return kedgetest.Connect(t, expect.Must(dial(t, h, opts)), &client.Options{Elicit: opts.Elicit})
 	}
-	bubble(t, "in a session", func(t *testing.T) {
+	expect.Bubble(t, "in a session", func(t *testing.T) {
 		c := expect.Must(dial(t, losingAnswers(newShop(nil), 30, http.StatusBadGateway), opts))
 		expect.Equal(t, expect.Must(client.Call[string](t.Context(), c, "greet", nil)), "Dr Ada")
 	})
-	bubble(t, "by a proxy", func(t *testing.T) {
+	expect.Bubble(t, "by a proxy", func(t *testing.T) {
 		c := relay(t, losingAnswers(newShop(nil), 3, http.StatusServiceUnavailable))
 		expect.Equal(t, expect.Must(client.Call[string](t.Context(), c, "greet", nil)), "Dr Ada")
 	})
-	bubble(t, "to a task", func(t *testing.T) {
+	expect.Bubble(t, "to a task", func(t *testing.T) {
 		s := newShop(nil)
 		kedge.AddTool(s.Server, mcp.Tool{Name: "later", Task: mcp.TaskRequired}, func(ctx context.Context, _ struct{}) (string, error) { return s.greet(ctx) })
 		c := expect.Must(dial(t, losingAnswers(s, 3, http.StatusBadGateway), client.Options{Elicit: opts.Elicit}))
@@ -87,7 +87,7 @@ func TestAnAnswerIsSentAgain(t *testing.T) {
 		lost   int32
 		status int
 	}{"but not for ever": {100, http.StatusBadGateway}, "but not once refused": {1, http.StatusForbidden}} {
-		bubble(t, name, func(t *testing.T) {
+		expect.Bubble(t, name, func(t *testing.T) {
 			_, err := relay(t, losingAnswers(newShop(nil), c.lost, c.status)).CallTool(t.Context(), "greet", nil)
 			failure(t, err, "did not reach the server")
 		})

@@ -65,7 +65,7 @@ func TestOneFailureFailsOneCall(t *testing.T) {
 		"no resumption":  {stream("id: 1\n\n"), "cannot be resumed", client.Error{}},
 		"a reset":        {func(http.ResponseWriter, *http.Request, []byte) { panic(http.ErrAbortHandler) }, "EOF", client.Error{}},
 	} {
-		bubble(t, name, func(t *testing.T) {
+		expect.Bubble(t, name, func(t *testing.T) {
 			calls := new(record)
 			conn := expect.Must(dial(t, callsAnswered(calls, c.reply), client.Options{MaxSize: 1000}))
 			_, err := conn.CallTool(t.Context(), "odd", nil)
@@ -124,7 +124,7 @@ func TestResumptionGivesUp(t *testing.T) {
 		"empty":        func(w http.ResponseWriter) { events(w, nil, "") },
 		"session lost": func(w http.ResponseWriter) { w.WriteHeader(http.StatusNotFound) },
 	} {
-		bubble(t, name, func(t *testing.T) {
+		expect.Bubble(t, name, func(t *testing.T) {
 			sent := new(record)
 			c := expect.Must(dial(t, plain.overHTTP(func(w http.ResponseWriter, r *http.Request, m *jsonrpc.Message) bool {
 				if m.Method == mcp.MethodCallTool {
@@ -143,7 +143,7 @@ func TestResumptionGivesUp(t *testing.T) {
 
 func TestRedirectsStayWithinTheOrigin(t *testing.T) {
 	for to, followed := range map[string]bool{"/moved": true, "http://localhost:81/moved": false, "http://sub.localhost/moved": false} {
-		bubble(t, to, func(t *testing.T) {
+		expect.Bubble(t, to, func(t *testing.T) {
 			keys := new(record)
 			_, err := dial(t, plain.overHTTP(func(w http.ResponseWriter, r *http.Request, _ *jsonrpc.Message) bool {
 				if r.URL.Path == "/moved" {

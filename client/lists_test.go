@@ -134,7 +134,7 @@ func TestTooManyChangesBecomeMissedOnes(t *testing.T) {
 
 func TestListenSurvivesARestart(t *testing.T) {
 	for _, revision := range []string{stateless, handshake} {
-		bubble(t, revision, func(t *testing.T) {
+		expect.Bubble(t, revision, func(t *testing.T) {
 			d, s := new(deployment), newShop(nil)
 			d.start(t, newShop(nil))
 			l := expect.Must(expect.Must(dial(t, d, client.Options{Revision: revision})).Listen(t.Context(), stock))
@@ -165,7 +165,7 @@ func TestASubscriptionThatTheServerCancelsIsRenewed(t *testing.T) {
 
 func TestASubscriptionThatNeverTakesEffect(t *testing.T) {
 	for want, reply := range map[string]string{"did not acknowledge": silence, "listen: no": rpcError(mcp.CodeMethodNotFound, "null")} {
-		bubble(t, want, func(t *testing.T) {
+		expect.Bubble(t, want, func(t *testing.T) {
 			_, err := script(func(m *jsonrpc.Message) string {
 				return on(mcp.MethodDiscover, discovered)(m) + on(mcp.MethodListen, reply)(m)
 			}).client(t, nil).Listen(t.Context(), stock)

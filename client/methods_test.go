@@ -184,7 +184,7 @@ func TestTheQuestionLoopIsGuarded(t *testing.T) {
 		"did not declare":   `"resultType":"input_required","inputRequests":{"k":{"method":"roots/list"}}`,
 		`its type is "odd"`: `"resultType":"odd"`,
 	} {
-		bubble(t, want, func(t *testing.T) {
+		expect.Bubble(t, want, func(t *testing.T) {
 			c := script(func(m *jsonrpc.Message) string {
 				return on(mcp.MethodDiscover, discovered)(m) + on(mcp.MethodCallTool, result(reply))(m)
 			}).client(t, &client.Options{Elicit: answerAs("Ada")})

@@ -34,7 +34,7 @@ func TestEraDetection(t *testing.T) {
 		"only newer revisions":   {[]string{unsupported(`"2099-01-01"`)}, ""},
 		"a modern error":         {[]string{rpcError(mcp.CodeMissingCapability, "null")}, ""},
 	} {
-		bubble(t, name, func(t *testing.T) {
+		expect.Bubble(t, name, func(t *testing.T) {
 			sent := new(record)
 			got, _, err := script(func(m *jsonrpc.Message) string {
 				if m.Method != mcp.MethodDiscover {
@@ -98,7 +98,7 @@ func TestSigningInIsNotSilence(t *testing.T) {
 
 func TestSilenceOverHTTP(t *testing.T) {
 	for name, opensStream := range map[string]bool{"no reply": false, "a stream with no events": true} {
-		bubble(t, name, func(t *testing.T) {
+		expect.Bubble(t, name, func(t *testing.T) {
 			start := time.Now()
 			c := expect.Must(dial(t, plain.overHTTP(func(w http.ResponseWriter, r *http.Request, m *jsonrpc.Message) bool {
 				if m.Method != mcp.MethodDiscover {
@@ -118,7 +118,7 @@ func TestSilenceOverHTTP(t *testing.T) {
 
 func TestStatusesThatSayNothingOfTheEra(t *testing.T) {
 	for status, fallsBack := range map[int]bool{202: true, 400: true, 404: true, 405: true, 422: true, 401: false, 403: false, 429: false, 500: false, 503: false} {
-		bubble(t, strconv.Itoa(status), func(t *testing.T) {
+		expect.Bubble(t, strconv.Itoa(status), func(t *testing.T) {
 			c, err := dial(t, plain.overHTTP(func(w http.ResponseWriter, _ *http.Request, m *jsonrpc.Message) bool {
 				if m.Method == mcp.MethodDiscover {
 					http.Error(w, "no", status)
@@ -149,7 +149,7 @@ func TestCapabilitiesFitTheRevision(t *testing.T) {
 	for revision, want := range map[string]string{
 		handshake: `{"elicitation":{"form":{},"url":{}}}`, "2025-06-18": `{"elicitation":{}}`, "2025-03-26": `{}`,
 	} {
-		bubble(t, revision, func(t *testing.T) {
+		expect.Bubble(t, revision, func(t *testing.T) {
 			declared := new(record)
 			script(func(m *jsonrpc.Message) string {
 				declared.add(string(m.Params.Get("capabilities")))

@@ -23,7 +23,7 @@ func TestUntidyLinesAreRead(t *testing.T) {
 		"a quoted id":       strings.Replace(text("ok"), "$ID", `"$ID"`, 1),
 		"a stray response":  strings.Replace(text("no"), "$ID", "999", 1) + "\n" + text("ok") + "\n" + text("again"),
 	} {
-		bubble(t, name, func(t *testing.T) {
+		expect.Bubble(t, name, func(t *testing.T) {
 			c := on(mcp.MethodCallTool, reply).client(t, &client.Options{MaxSize: 1000})
 			expect.Equal(t, expect.Must(client.Call[string](t.Context(), c, "any", nil)), "ok")
 		})
@@ -46,7 +46,7 @@ func TestAnUnreadableResponseFailsItsCallAlone(t *testing.T) {
 		"not UTF-8":     {`{"result":{"a":"` + "\xff" + `"},"jsonrpc":"2.0","id":$ID}`, "cannot be read"},
 		"not an object": {`{"jsonrpc":"2.0","id":$ID,"result":[]}`, "must be an object"},
 	} {
-		bubble(t, name, func(t *testing.T) {
+		expect.Bubble(t, name, func(t *testing.T) {
 			conn := script(func(m *jsonrpc.Message) string {
 				return map[string]string{"bad": c.reply, "slow": silence}[m.Params.Text("name")]
 			}).client(t, &client.Options{MaxSize: 1000})

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kedge-mcp/kedge/auth/jwt"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
 	"github.com/kedge-mcp/kedge/internal/testissuer"
 )
@@ -77,15 +78,15 @@ func v2Token(tenant string, changes claims) string {
 
 func TestEntra(t *testing.T) {
 	for _, tenant := range []string{home, "Shop.onmicrosoft.com"} {
-		bubble(t, "one tenant, "+tenant, func(t *testing.T) {
+		expect.Bubble(t, "one tenant, "+tenant, func(t *testing.T) {
 			s, v := startEntra(t, tenant, jwt.EntraOptions{})
 			same := user + " at " + v2Issuer(home)
 			s.admits(v1Token(home, nil), same+" [Data.Read]")
 			s.admits(v1Token(home, claims{"aud": api}), same)
 			s.admits(v2Token(home, claims{"scp": "Data.Read Data.Write", "roles": []string{"Admin"}}), same+" [Data.Read Data.Write Admin]")
 			s.admits(v2Token(home, claims{"scp": nil, "roles": []string{"Data.Read.All"}, "idtyp": "app"}), "[Data.Read.All]")
-			equal(t, v.Resource().Issuers[0], v2Issuer(home))
-			equal(t, s.refuses("", 401, "no credentials"), `Bearer scope="api://`+api+`/.default", `+metadata)
+			expect.Equal(t, v.Resource().Issuers[0], v2Issuer(home))
+			expect.Equal(t, s.refuses("", 401, "no credentials"), `Bearer scope="api://`+api+`/.default", `+metadata)
 
 			s.refuses(v2Token(outsider, nil), 401, outsider)
 			s.refuses(v1Token(outsider, nil), 401, outsider)
@@ -101,12 +102,12 @@ func TestEntra(t *testing.T) {
 			s.refuses(v2Token(home, claims{"nonce": "n"}), 401, "ID token")
 		})
 	}
-	bubble(t, "several tenants", func(t *testing.T) {
+	expect.Bubble(t, "several tenants", func(t *testing.T) {
 		s, v := startEntra(t, "organizations", jwt.EntraOptions{Tenants: []string{home, strings.ToUpper(partner)}})
 		s.admits(v2Token(home, nil), v2Issuer(home))
 		s.admits(v2Token(partner, nil), v2Issuer(partner))
 		s.admits(v1Token(partner, nil), v2Issuer(partner))
-		equal(t, v.Resource().Issuers[0], v2Issuer("organizations"))
+		expect.Equal(t, v.Resource().Issuers[0], v2Issuer("organizations"))
 
 		_, _, ofOutsider := entraKeys()
 		s.refuses(v2Token(outsider, nil), 401, "tenant was '"+outsider)
@@ -114,11 +115,11 @@ func TestEntra(t *testing.T) {
 		s.refuses(v2Token(home, claims{"iss": v2Issuer("{tenantid}")}), 401, "issuer was")
 		s.refuses(ofOutsider.Sign(v2Claims(home), nil), 401, "signs only for")
 	})
-	bubble(t, "scopes are asked for by their long names", func(t *testing.T) {
+	expect.Bubble(t, "scopes are asked for by their long names", func(t *testing.T) {
 		s, _ := startEntra(t, home, jwt.EntraOptions{AppURI: "api://shop", Options: jwt.Options{
 			Scopes: []string{"Data.Write"}, Implies: map[string][]string{"Data.Write.All": {"Data.Write"}},
 		}})
-		equal(t, s.refuses(v2Token(home, nil), 403, "Data.Write"), `Bearer error="insufficient_scope", scope="api://shop/Data.Write", `+metadata)
+		expect.Equal(t, s.refuses(v2Token(home, nil), 403, "Data.Write"), `Bearer error="insufficient_scope", scope="api://shop/Data.Write", `+metadata)
 		s.admits(v1Token(home, claims{"aud": "api://shop", "scp": "Data.Write"}), user)
 		s.admits(v2Token(home, claims{"scp": nil, "roles": []string{"Data.Write.All"}}), user)
 	})

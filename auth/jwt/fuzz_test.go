@@ -7,6 +7,7 @@ import (
 	"testing/synctest"
 
 	"github.com/kedge-mcp/kedge/auth/jwt"
+	"github.com/kedge-mcp/kedge/internal/expect"
 )
 
 func FuzzUnsignedToken(f *testing.F) {
@@ -18,7 +19,7 @@ func FuzzUnsignedToken(f *testing.F) {
 		synctest.Test(t, func(t *testing.T) {
 			s, _ := start(t, jwt.Options{})
 			encode := func(part string) string { return base64.RawURLEncoding.EncodeToString([]byte(part)) }
-			equal(t, s.call(encode(header)+"."+encode(payload)+"."+encode(signature)).Code, http.StatusUnauthorized)
+			expect.Equal(t, s.call(encode(header)+"."+encode(payload)+"."+encode(signature)).Code, http.StatusUnauthorized)
 		})
 	})
 }

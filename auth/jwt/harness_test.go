@@ -9,8 +9,6 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
-	"testing/synctest"
-	"time"
 
 	"go.uber.org/goleak"
 
@@ -31,16 +29,6 @@ type claims = testissuer.Claims
 
 // Every connection in these tests is in memory, whatever the URL.
 const issuerURL, audience = "http://localhost/realms/shop", "https://mcp.example.com/mcp"
-
-func bubble(t *testing.T, name string, f func(t *testing.T)) {
-	t.Helper()
-	t.Run(name, func(t *testing.T) { synctest.Test(t, f) })
-}
-
-func pass(d time.Duration) {
-	time.Sleep(d)
-	synctest.Wait()
-}
 
 func transportTo(t *testing.T, h http.Handler) *http.Transport {
 	return kedgetest.HTTPClient(t, h).Transport.(*http.Transport)
@@ -119,11 +107,4 @@ func (s *server) refuses(token string, status int, reason string) string {
 		s.t.Fatalf("a 503 should have Retry-After and no challenge: %v", w.Header())
 	}
 	return challenge
-}
-
-func equal[T comparable](t *testing.T, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("got %v, want %v", got, want)
-	}
 }

@@ -7,14 +7,16 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/kedge-mcp/kedge/auth/jwt"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/testissuer"
 )
 
 func TestRotation(t *testing.T) {
-	bubble(t, "a new key works at once, and a withdrawn one stops", func(t *testing.T) {
+	expect.Bubble(t, "a new key works at once, and a withdrawn one stops", func(t *testing.T) {
 		s, issuer := start(t, jwt.Options{})
 		good := issuer.Claims(audience, "ada", "")
 		old := issuer.Sign(good)
@@ -23,37 +25,37 @@ func TestRotation(t *testing.T) {
 		s.admits(issuer.Sign(good), "ada")
 		s.refuses(old, 401, "does not publish")
 	})
-	bubble(t, "a key replaced under its id", func(t *testing.T) {
+	expect.Bubble(t, "a key replaced under its id", func(t *testing.T) {
 		s, issuer := start(t, jwt.Options{})
 		s.admits(issuer.Sign(issuer.Claims(audience, "ada", "")), "ada")
 		issuer.Publish(testissuer.NewKey("first"))
 		s.admits(issuer.Sign(issuer.Claims(audience, "ada", "")), "ada")
 	})
 	for name, idle := range map[string]time.Duration{"a busy server": time.Minute, "an idle server": 10 * time.Minute} {
-		bubble(t, "a withdrawal alone is noticed by "+name, func(t *testing.T) {
+		expect.Bubble(t, "a withdrawal alone is noticed by "+name, func(t *testing.T) {
 			s, issuer := start(t, jwt.Options{})
 			token := issuer.Sign(issuer.Claims(audience, "ada", ""))
 			issuer.Publish(testissuer.RSAKey("first"), testissuer.NewKey("second"))
 			s.admits(token, "ada")
 			issuer.Publish(testissuer.NewKey("second"))
-			for pass(idle); idle <= 5*time.Minute; idle += time.Minute {
+			for synctest.Sleep(idle); idle <= 5*time.Minute; idle += time.Minute {
 				s.admits(token, "ada")
-				pass(time.Minute)
+				synctest.Sleep(time.Minute)
 			}
 			s.refuses(token, 401, "does not publish")
 		})
 	}
-	bubble(t, "unknown keys cause one reading in ten seconds", func(t *testing.T) {
+	expect.Bubble(t, "unknown keys cause one reading in ten seconds", func(t *testing.T) {
 		s, issuer := start(t, jwt.Options{})
 		good := issuer.Claims(audience, "ada", "")
 		s.admits(issuer.Sign(good), "ada")
 		for i := range 150 {
-			equal(t, s.call(testissuer.NewKey(fmt.Sprint(i)).Sign(good, nil)).Code, 401)
-			pass(100 * time.Millisecond)
+			expect.Equal(t, s.call(testissuer.NewKey(fmt.Sprint(i)).Sign(good, nil)).Code, 401)
+			synctest.Sleep(100 * time.Millisecond)
 		}
-		equal(t, issuer.Hits("/keys"), 3)
+		expect.Equal(t, issuer.Hits("/keys"), 3)
 	})
-	bubble(t, "many first callers share one reading", func(t *testing.T) {
+	expect.Bubble(t, "many first callers share one reading", func(t *testing.T) {
 		s, issuer := start(t, jwt.Options{})
 		token := issuer.Sign(issuer.Claims(audience, "ada", ""))
 		var calls sync.WaitGroup
@@ -66,17 +68,17 @@ func TestRotation(t *testing.T) {
 			})
 		}
 		calls.Wait()
-		equal(t, admitted.Load(), 50)
-		equal(t, issuer.Hits("/keys"), 1)
+		expect.Equal(t, admitted.Load(), 50)
+		expect.Equal(t, issuer.Hits("/keys"), 1)
 	})
 }
 
 func TestOutage(t *testing.T) {
-	bubble(t, "cached keys work, and nothing else", func(t *testing.T) {
+	expect.Bubble(t, "cached keys work, and nothing else", func(t *testing.T) {
 		s, issuer := start(t, jwt.Options{})
 		s.admits(issuer.Sign(issuer.Claims(audience, "ada", "")), "ada")
 		issuer.SetDown(true)
-		pass(48 * time.Hour)
+		synctest.Sleep(48 * time.Hour)
 		good, next := issuer.Claims(audience, "bob", ""), testissuer.NewKey("next")
 		s.admits(issuer.Sign(good), "bob")
 		s.refuses(next.Sign(good, nil), 503, "key 'next' is not among those cached")
@@ -85,35 +87,35 @@ func TestOutage(t *testing.T) {
 
 		issuer.Publish(next)
 		issuer.SetDown(false)
-		pass(time.Second)
+		synctest.Sleep(time.Second)
 		s.admits(next.Sign(good, nil), "bob")
 	})
-	bubble(t, "one that is long over excuses no withdrawn key", func(t *testing.T) {
+	expect.Bubble(t, "one that is long over excuses no withdrawn key", func(t *testing.T) {
 		s, issuer := start(t, jwt.Options{})
 		token := issuer.Sign(issuer.Claims(audience, "ada", ""))
 		s.admits(token, "ada")
 		issuer.SetDown(true)
-		pass(10 * time.Minute)
+		synctest.Sleep(10 * time.Minute)
 		s.admits(token, "ada")
 		issuer.Publish(testissuer.NewKey("next"))
 		issuer.SetDown(false)
-		pass(10 * time.Minute)
+		synctest.Sleep(10 * time.Minute)
 		s.refuses(token, 401, "does not publish")
 	})
-	bubble(t, "from the start", func(t *testing.T) {
+	expect.Bubble(t, "from the start", func(t *testing.T) {
 		s, issuer := start(t, jwt.Options{})
 		issuer.SetDown(true)
 		token := issuer.Sign(issuer.Claims(audience, "ada", ""))
 		for range 20 {
 			s.refuses(token, 503, "HTTP 502")
 		}
-		equal(t, issuer.Hits("/realms/shop/.well-known/openid-configuration"), 1)
-		equal(t, s.refuses("", 401, "no credentials"), "Bearer "+metadata)
+		expect.Equal(t, issuer.Hits("/realms/shop/.well-known/openid-configuration"), 1)
+		expect.Equal(t, s.refuses("", 401, "no credentials"), "Bearer "+metadata)
 		issuer.SetDown(false)
-		pass(time.Second)
+		synctest.Sleep(time.Second)
 		s.admits(token, "ada")
 	})
-	bubble(t, "an issuer that hangs holds up one request", func(t *testing.T) {
+	expect.Bubble(t, "an issuer that hangs holds up one request", func(t *testing.T) {
 		issuer := testissuer.New(issuerURL)
 		var hung atomic.Bool
 		v, err := jwt.New(issuerURL, audience, &jwt.Options{Transport: transportTo(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -123,16 +125,16 @@ func TestOutage(t *testing.T) {
 			issuer.ServeHTTP(w, r)
 		}))})
 		s, token := serve(t, v, err), issuer.Sign(issuer.Claims(audience, "ada", ""))
-		equal(t, v.Load(t.Context()), nil)
+		expect.Equal(t, v.Load(t.Context()), nil)
 		hung.Store(true)
-		pass(20 * time.Minute)
+		synctest.Sleep(20 * time.Minute)
 		began := time.Now()
 		for range 10 {
 			s.admits(token, "ada")
-			pass(time.Second)
+			synctest.Sleep(time.Second)
 		}
-		equal(t, time.Since(began), 15*time.Second)
-		pass(time.Minute)
+		expect.Equal(t, time.Since(began), 15*time.Second)
+		synctest.Sleep(time.Minute)
 	})
 }
 
@@ -143,17 +145,17 @@ func introspecting(opts jwt.Options) *jwt.Options {
 
 func TestIntrospection(t *testing.T) {
 	const token = "an-opaque-token+/="
-	bubble(t, "is believed for a minute", func(t *testing.T) {
+	expect.Bubble(t, "is believed for a minute", func(t *testing.T) {
 		s, issuer := start(t, *introspecting(jwt.Options{}))
 		issuer.Grant(token, issuer.Claims(audience, "ada", "read").With(claims{"token_type": "Bearer"}))
 		s.admits(token, "ada at "+issuerURL+" [read]")
 		issuer.Grant(token, nil)
 		s.admits(token, "ada")
-		equal(t, issuer.Hits("/introspect"), 1)
-		pass(time.Minute)
+		expect.Equal(t, issuer.Hits("/introspect"), 1)
+		synctest.Sleep(time.Minute)
 		s.refuses(token, 401, "not active")
 	})
-	bubble(t, "is checked like a JWT", func(t *testing.T) {
+	expect.Bubble(t, "is checked like a JWT", func(t *testing.T) {
 		s, issuer := start(t, *introspecting(jwt.Options{}))
 		for reason, changes := range map[string]claims{
 			"audience was 'x'":               {"aud": "x"},
@@ -168,32 +170,32 @@ func TestIntrospection(t *testing.T) {
 			s.refuses(token, 401, reason)
 		}
 	})
-	bubble(t, "is spared a flood of bad tokens", func(t *testing.T) {
+	expect.Bubble(t, "is spared a flood of bad tokens", func(t *testing.T) {
 		s, issuer := start(t, *introspecting(jwt.Options{}))
 		issuer.Grant(token, issuer.Claims(audience, "ada", ""))
 		s.admits(token, "ada")
-		pass(time.Minute)
+		synctest.Sleep(time.Minute)
 		for i := range 300 {
-			equal(t, s.call(fmt.Sprint("junk", i)).Code == 503, i >= 120)
+			expect.Equal(t, s.call(fmt.Sprint("junk", i)).Code == 503, i >= 120)
 		}
-		equal(t, issuer.Hits("/introspect"), 121)
+		expect.Equal(t, issuer.Hits("/introspect"), 121)
 		s.admits(token, "ada")
 		issuer.Grant("new", issuer.Claims(audience, "bob", ""))
-		equal(t, s.call("new").Code, 503)
-		pass(time.Second)
+		expect.Equal(t, s.call("new").Code, 503)
+		synctest.Sleep(time.Second)
 		s.admits("new", "bob")
 	})
-	bubble(t, "that fails lets nobody in", func(t *testing.T) {
+	expect.Bubble(t, "that fails lets nobody in", func(t *testing.T) {
 		s, issuer := start(t, *introspecting(jwt.Options{}))
 		issuer.Grant(token, issuer.Claims(audience, "ada", ""))
 		s.admits(token, "ada")
 		issuer.SetDown(true)
-		pass(time.Minute)
+		synctest.Sleep(time.Minute)
 		s.refuses(token, 503, "HTTP 502")
 
 		s, issuer = start(t, jwt.Options{ClientID: testissuer.ClientID, ClientSecret: "hunter2"})
 		issuer.Grant(token, issuer.Claims(audience, "ada", ""))
 		s.refuses(token, 503, "check this server's client id and secret")
-		equal(t, strings.Contains(s.log.String(), "hunter2"), false)
+		expect.Equal(t, strings.Contains(s.log.String(), "hunter2"), false)
 	})
 }

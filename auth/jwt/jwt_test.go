@@ -9,10 +9,12 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/kedge-mcp/kedge/auth"
 	"github.com/kedge-mcp/kedge/auth/jwt"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/testissuer"
 )
 
@@ -73,19 +75,19 @@ func TestBadTokens(t *testing.T) {
 		"Cognito ID token":      {with(claims{"token_use": "id"}), "token_use was 'id'"},
 		"logout token":          {key.Sign(good, claims{"typ": "logout+jwt"}), "type was 'logout+jwt'"},
 	} {
-		bubble(t, name, func(t *testing.T) {
+		expect.Bubble(t, name, func(t *testing.T) {
 			s, issuer := start(t, jwt.Options{Audiences: []string{"shop"}})
 			issuer.Publish(key, sealing, pinned)
 			s.admits(with(nil), "ada")
 			for range 2 {
-				equal(t, s.refuses(c.token, 401, c.reason), `Bearer error="invalid_token", `+metadata)
+				expect.Equal(t, s.refuses(c.token, 401, c.reason), `Bearer error="invalid_token", `+metadata)
 			}
 		})
 	}
 }
 
 func TestGoodTokens(t *testing.T) {
-	bubble(t, "as issuers write them", func(t *testing.T) {
+	expect.Bubble(t, "as issuers write them", func(t *testing.T) {
 		s, issuer := start(t, jwt.Options{Audiences: []string{"shop"}})
 		rsa, ec, broken := testissuer.RSAKey("rsa"), testissuer.NewKey("ec"), testissuer.NewKey("broken")
 		broken.Fields = claims{"kty": "unheard of"}
@@ -103,41 +105,41 @@ func TestGoodTokens(t *testing.T) {
 		s.admits(ec.Sign(good.With(claims{"typ": "Bearer", "nonce": "n"}), nil), "ada")
 		s.admits(ec.Sign(good.With(claims{"sub": nil, "client_id": "robot"}), nil), "client:robot")
 		s.admits(ec.Sign(good.With(claims{"nbf": time.Now().Unix() + 30, "exp": float64(time.Now().Unix()) + 60.5}), nil), "ada")
-		equal(t, issuer.Hits("/keys") <= 2, true)
+		expect.Equal(t, issuer.Hits("/keys") <= 2, true)
 	})
-	bubble(t, "from an issuer whose name ends in a slash", func(t *testing.T) {
+	expect.Bubble(t, "from an issuer whose name ends in a slash", func(t *testing.T) {
 		issuer := testissuer.New("http://localhost/")
 		v, err := jwt.New("http://localhost", audience, &jwt.Options{Transport: transportTo(t, issuer)})
 		serve(t, v, err).admits(issuer.Sign(issuer.Claims(audience, "ada", "")), "ada")
-		equal(t, v.Resource().Issuers[0], "http://localhost/")
+		expect.Equal(t, v.Resource().Issuers[0], "http://localhost/")
 	})
-	bubble(t, "until they expire, though seen before", func(t *testing.T) {
+	expect.Bubble(t, "until they expire, though seen before", func(t *testing.T) {
 		s, issuer := start(t, jwt.Options{})
 		token := issuer.Sign(issuer.Claims(audience, "ada", "").With(claims{"exp": time.Now().Unix() + 60}))
 		s.admits(token, "ada")
-		pass(59 * time.Second)
+		synctest.Sleep(59 * time.Second)
 		s.admits(token, "ada")
-		pass(time.Second)
+		synctest.Sleep(time.Second)
 		s.refuses(token, 401, "expired")
 	})
-	bubble(t, "with the required scopes, or broader ones", func(t *testing.T) {
+	expect.Bubble(t, "with the required scopes, or broader ones", func(t *testing.T) {
 		s, issuer := start(t, jwt.Options{Scopes: []string{"read"}, Implies: map[string][]string{"admin": {"write"}, "write": {"read", "admin"}}})
-		equal(t, s.refuses("", 401, "no credentials"), `Bearer scope="read", `+metadata)
+		expect.Equal(t, s.refuses("", 401, "no credentials"), `Bearer scope="read", `+metadata)
 		s.admits(issuer.Sign(issuer.Claims(audience, "ada", "admin")), "[admin write read]")
 		for range 2 {
 			challenge := s.refuses(issuer.Sign(issuer.Claims(audience, "ada", "other")), 403, "scopes of 'ada' were ['other']")
-			equal(t, challenge, `Bearer error="insufficient_scope", scope="read", `+metadata)
+			expect.Equal(t, challenge, `Bearer error="insufficient_scope", scope="read", `+metadata)
 		}
 	})
-	bubble(t, "beside API keys", func(t *testing.T) {
+	expect.Bubble(t, "beside API keys", func(t *testing.T) {
 		issuer := testissuer.New(issuerURL)
 		keys, _ := auth.Keys(auth.Key{Name: "cron", Secret: "the-secret-of-cron"})
 		v, err := jwt.New(issuerURL, audience, introspecting(jwt.Options{Transport: transportTo(t, issuer)}))
 		s := serve(t, auth.Any(keys, v), err)
 		s.admits("the-secret-of-cron", "cron at api-key")
-		equal(t, issuer.Hits("/introspect"), 0)
+		expect.Equal(t, issuer.Hits("/introspect"), 0)
 		s.admits(issuer.Sign(issuer.Claims(audience, "ada", "")), "ada")
-		equal(t, s.refuses("", 401, "no credentials"), "Bearer "+metadata)
+		expect.Equal(t, s.refuses("", 401, "no credentials"), "Bearer "+metadata)
 		s.refuses("neither", 401, "match no API key; the issuer says")
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kedge-mcp/kedge/internal/cluster"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/store"
 )
 
@@ -30,9 +31,9 @@ func TestReplicasThatStartTogetherShareOneKey(t *testing.T) {
 		}
 		starting.Wait()
 		for _, r := range replicas {
-			equal(t, "opens", r.opens(t, replicas[0].seal(t)) && replicas[0].opens(t, r.seal(t)), true)
+			expect.Equal(t, r.opens(t, replicas[0].seal(t)) && replicas[0].opens(t, r.seal(t)), true)
 		}
-		equal(t, "another group opens", newBackend().join(t, "").opens(t, replicas[0].seal(t)), false)
+		expect.Equal(t, newBackend().join(t, "").opens(t, replicas[0].seal(t)), false) // another group opens
 	})
 }
 
@@ -40,19 +41,19 @@ func TestConfiguredKeys(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		shared := newBackend()
 		token := shared.join(t, "", oldKey).seal(t)
-		equal(t, "both keys open", shared.join(t, "", newKey, oldKey).opens(t, token), true)
-		equal(t, "the new key opens", shared.join(t, "", newKey).opens(t, token), false)
-		equal(t, "the store's key opens", shared.join(t, "").opens(t, token), false)
-		equal(t, "the same key on another store opens", newBackend().join(t, "", oldKey).opens(t, token), false)
+		expect.Equal(t, shared.join(t, "", newKey, oldKey).opens(t, token), true) // both keys open
+		expect.Equal(t, shared.join(t, "", newKey).opens(t, token), false)        // the new key opens
+		expect.Equal(t, shared.join(t, "").opens(t, token), false)                // the store's key opens
+		expect.Equal(t, newBackend().join(t, "", oldKey).opens(t, token), false)  // the same key on another store opens
 	})
 }
 
 func TestWithoutStore(t *testing.T) {
 	a := &replica{Node: cluster.New(store.None, []string{oldKey}, slog.Default())}
 	b := &replica{Node: cluster.New(store.None, []string{oldKey}, slog.Default())}
-	equal(t, "opens", b.opens(t, a.seal(t)), true)
+	expect.Equal(t, b.opens(t, a.seal(t)), true)
 	_, err := a.Get(t.Context(), "key")
-	equal(t, "Get", err, store.ErrNone)
+	expect.Equal(t, err, store.ErrNone)
 }
 
 func TestEmptiedStoreEndsTokens(t *testing.T) {
@@ -61,13 +62,13 @@ func TestEmptiedStoreEndsTokens(t *testing.T) {
 		old := a.seal(t)
 		a.link.empty()
 		data, err := a.Reopen(t.Context(), old, "purpose")
-		equal(t, "Reopen refuses at once", data == nil && err == nil, true)
-		equal(t, "a replica that has not noticed opens a new token", b.opens(t, a.seal(t)), true)
+		expect.Equal(t, data == nil && err == nil, true) // Reopen refuses at once
+		expect.Equal(t, b.opens(t, a.seal(t)), true)     // a replica that has not noticed opens a new token
 		time.Sleep(2 * time.Second)
 		for _, r := range []*replica{a, b, c} {
-			equal(t, "resyncs", r.resyncs.Load(), 1)
-			equal(t, "opens the old token", r.opens(t, old), false)
-			equal(t, "shares the key", a.opens(t, r.seal(t)), true)
+			expect.Equal(t, r.resyncs.Load(), 1)
+			expect.Equal(t, r.opens(t, old), false)
+			expect.Equal(t, a.opens(t, r.seal(t)), true) // shares the key
 		}
 	})
 }
@@ -86,7 +87,7 @@ func TestSlowReadDoesNotBringBackOldKey(t *testing.T) {
 		a.link.empty()
 		a.opens(t, "forged")
 		time.Sleep(1500 * time.Millisecond)
-		equal(t, "opens the old token", a.opens(t, old), false)
+		expect.Equal(t, a.opens(t, old), false)
 	})
 }
 
@@ -95,9 +96,9 @@ func TestUnknownRootIsLeftAlone(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			l := &link{backend: newBackend()}
 			_, _ = l.Swap(t.Context(), "root", nil, []byte(root), 0)
-			equal(t, "Ready", l.join(t, "").Ready(), cluster.ErrUnavailable)
+			expect.Equal(t, l.join(t, "").Ready(), cluster.ErrUnavailable)
 			kept, _ := l.Get(t.Context(), "root")
-			equal(t, "root", string(kept), root)
+			expect.Equal(t, string(kept), root)
 		})
 	}
 }
@@ -105,11 +106,11 @@ func TestUnknownRootIsLeftAlone(t *testing.T) {
 func TestMessagesReachEveryReplicaOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a, b, c := group(t)
-		equal(t, "Tell", a.topic.Tell(t.Context(), ""), nil)
-		equal(t, "heard", [3]int32{a.heard.Load(), b.heard.Load(), c.heard.Load()}, [3]int32{1, 1, 1})
-		equal(t, "Send", a.topic.Send(t.Context(), ""), nil)
+		expect.Equal(t, a.topic.Tell(t.Context(), ""), nil)
+		expect.Equal(t, [3]int32{a.heard.Load(), b.heard.Load(), c.heard.Load()}, [3]int32{1, 1, 1})
+		expect.Equal(t, a.topic.Send(t.Context(), ""), nil)
 		synctest.Wait()
-		equal(t, "heard", [3]int32{a.heard.Load(), b.heard.Load(), c.heard.Load()}, [3]int32{1, 2, 2})
+		expect.Equal(t, [3]int32{a.heard.Load(), b.heard.Load(), c.heard.Load()}, [3]int32{1, 2, 2})
 		a.find(t, "a", true, nil, 0)
 		a.find(t, "c", true, nil, 0)
 		a.find(t, "nobody's", false, nil, 0)
@@ -123,7 +124,7 @@ func TestConcurrentCountsStayApart(t *testing.T) {
 		for i := range 300 {
 			counting.Go(func() {
 				found, err := []*replica{a, b, c}[i%3].topic.Count(t.Context(), []string{"nobody's", "b"}[i%2])
-				equal(t, "the count is right", found == i%2 && err == nil, true)
+				expect.Equal(t, found == i%2 && err == nil, true) // the count is right
 			})
 		}
 		counting.Wait()
@@ -145,7 +146,7 @@ func TestLoneReplicaStaysQuiet(t *testing.T) {
 		time.Sleep(time.Hour)
 		a.link.mu.Lock()
 		defer a.link.mu.Unlock()
-		equal(t, "messages", a.link.published, 1)
+		expect.Equal(t, a.link.published, 1)
 	})
 }
 
@@ -158,12 +159,12 @@ func TestNobodyWaitsForReplicaThatLeft(t *testing.T) {
 			_ = b.topic.Send(context.WithoutCancel(ctx), "last words")
 		})
 		b.Close()
-		equal(t, "Send", b.topic.Send(t.Context(), "a straggler"), nil)
+		expect.Equal(t, b.topic.Send(t.Context(), "a straggler"), nil)
 		synctest.Wait()
 		a.find(t, "b", false, nil, 0)
 		time.Sleep(time.Minute)
-		equal(t, "resyncs", a.resyncs.Load(), 0)
-		equal(t, "Go", b.Go(func(context.Context) {}), false)
+		expect.Equal(t, a.resyncs.Load(), 0)
+		expect.Equal(t, b.Go(func(context.Context) {}), false)
 	})
 }
 
@@ -173,10 +174,10 @@ func TestSilentReplicaIsForgottenAndCanReturn(t *testing.T) {
 		b.link.disconnect()
 		a.find(t, "b", false, cluster.ErrUnsure, time.Second)
 		a.find(t, "c", true, nil, time.Second)
-		equal(t, "Tell", a.topic.Tell(t.Context(), ""), nil)
+		expect.Equal(t, a.topic.Tell(t.Context(), ""), nil)
 		time.Sleep(9 * time.Second)
 		a.find(t, "b", false, nil, 0)
-		equal(t, "resyncs", a.resyncs.Load(), 1)
+		expect.Equal(t, a.resyncs.Load(), 1)
 
 		b.link.heal()
 		time.Sleep(2 * time.Second)
@@ -197,13 +198,13 @@ func TestOutage(t *testing.T) {
 		_, openErr := a.Open(t.Context(), token, "purpose")
 		_, getErr := a.Get(t.Context(), "key")
 		for _, err := range []error{a.Ready(), sealErr, openErr, getErr, a.topic.Tell(t.Context(), "")} {
-			equal(t, "error", err, cluster.ErrUnavailable)
+			expect.Equal(t, err, cluster.ErrUnavailable)
 		}
 
 		a.link.heal()
 		time.Sleep(2 * time.Second)
-		equal(t, "resyncs", a.resyncs.Load(), 1)
-		equal(t, "opens", a.opens(t, token), true)
+		expect.Equal(t, a.resyncs.Load(), 1)
+		expect.Equal(t, a.opens(t, token), true)
 		a.find(t, "b", false, cluster.ErrUnsure, time.Second) // the outage does not count against b
 	})
 }
@@ -213,10 +214,10 @@ func TestStoreThatHangsOrStartsLate(t *testing.T) {
 		l := &link{backend: newBackend()}
 		l.before.Store(failing(""))
 		a := l.join(t, "")
-		equal(t, "Ready", a.Ready(), cluster.ErrUnavailable)
+		expect.Equal(t, a.Ready(), cluster.ErrUnavailable)
 		l.heal()
 		time.Sleep(time.Second)
-		equal(t, "Ready", a.Ready(), nil)
+		expect.Equal(t, a.Ready(), nil)
 
 		l.before.Store(new(func(ctx context.Context, _ string) error {
 			<-ctx.Done()
@@ -224,10 +225,10 @@ func TestStoreThatHangsOrStartsLate(t *testing.T) {
 		}))
 		start := time.Now()
 		_, err := a.Get(t.Context(), "key")
-		equal(t, "the error, which must name no address,", err, cluster.ErrUnavailable)
-		equal(t, "the wait", time.Since(start), 3*time.Second)
+		expect.Equal(t, err, cluster.ErrUnavailable) // the error must name no address
+		expect.Equal(t, time.Since(start), 3*time.Second)
 		time.Sleep(2 * time.Second)
-		equal(t, "Ready", a.Ready(), cluster.ErrUnavailable)
+		expect.Equal(t, a.Ready(), cluster.ErrUnavailable)
 	})
 }
 
@@ -248,20 +249,20 @@ func TestUnannouncedChangeResyncsEveryone(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				a, b, c := group(t)
 				fail := func(r *replica) {
-					equal(t, "error", change(t.Context(), r), cluster.ErrUnavailable)
+					expect.Equal(t, change(t.Context(), r), cluster.ErrUnavailable)
 					r.link.heal()
 				}
 				for range 4 {
 					fail(a)
 					time.Sleep(2 * time.Second)
-					equal(t, "resyncs", [2]int32{a.resyncs.Load(), b.resyncs.Load()}, [2]int32{1, 1})
+					expect.Equal(t, [2]int32{a.resyncs.Load(), b.resyncs.Load()}, [2]int32{1, 1})
 				}
 				time.Sleep(time.Minute)
-				equal(t, "resyncs for the later failures", b.resyncs.Load(), 2)
+				expect.Equal(t, b.resyncs.Load(), 2) // resyncs for the later failures
 				fail(c)
 				c.Close()
 				synctest.Wait()
-				equal(t, "resyncs after a failure just before leaving", b.resyncs.Load(), 3)
+				expect.Equal(t, b.resyncs.Load(), 3) // resyncs after a failure just before leaving
 			})
 		})
 	}
@@ -272,11 +273,11 @@ func TestUpdateLosesNothing(t *testing.T) {
 		a, b, c := group(t)
 		var writing sync.WaitGroup
 		for i := range 90 {
-			writing.Go(func() { equal(t, "Update", []*replica{a, b, c}[i%3].Update(t.Context(), "key", 0, appendDot), nil) })
+			writing.Go(func() { expect.Equal(t, []*replica{a, b, c}[i%3].Update(t.Context(), "key", 0, appendDot), nil) })
 		}
 		writing.Wait()
 		value, _ := a.Get(t.Context(), "key")
-		equal(t, "updates", len(value), 90)
+		expect.Equal(t, len(value), 90)
 	})
 }
 
@@ -289,9 +290,9 @@ func TestCancellationLeavesNoSwapInDoubt(t *testing.T) {
 			return ctx.Err()
 		}))
 		swapped, err := a.Swap(ctx, "key", nil, []byte("1"), 0)
-		equal(t, "cancelled on the way, it swapped", swapped && err == nil, true)
+		expect.Equal(t, swapped && err == nil, true) // cancelled on the way, it swapped
 		swapped, err = a.Swap(ctx, "key", []byte("1"), nil, 0)
-		equal(t, "cancelled before, it did not", !swapped && errors.Is(err, context.Canceled), true)
+		expect.Equal(t, !swapped && errors.Is(err, context.Canceled), true) // cancelled before, it did not
 	})
 }
 
@@ -302,7 +303,7 @@ func TestIdleWaitsForWork(t *testing.T) {
 		time.AfterFunc(2*time.Second, n.End)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		equal(t, "Idle with a deadline", n.Idle(ctx), context.DeadlineExceeded)
-		equal(t, "Idle", n.Idle(t.Context()), nil)
+		expect.Equal(t, n.Idle(ctx), context.DeadlineExceeded)
+		expect.Equal(t, n.Idle(t.Context()), nil)
 	})
 }

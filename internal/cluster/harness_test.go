@@ -172,10 +172,3 @@ func (r *replica) find(t *testing.T, message string, want bool, wantErr error, w
 		t.Errorf("Find(%q) = %v, %v after %v; want %v, %v after %v", message, found, err, time.Since(start), want, wantErr, wantTime)
 	}
 }
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s = %v; want %v", what, got, want)
-	}
-}

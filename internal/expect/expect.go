@@ -1,11 +1,12 @@
-// Package expect has the assertions that tests share. Those that take a test
-// mark it failed and let it go on, so any goroutine may call them.
+// Package expect has the helpers that tests share. A check marks its test failed
+// and lets it go on, so any goroutine may make one.
 package expect
 
 import (
 	"reflect"
 	"strings"
 	"testing"
+	"testing/synctest"
 )
 
 // Must returns v, and panics if there is an error.
@@ -42,4 +43,33 @@ func Error(t testing.TB, err error, parts ...string) {
 		return
 	}
 	Contains(t, err.Error(), parts...)
+}
+
+// InOrder checks that text holds each part, after the one before it.
+func InOrder(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	rest := text
+	for _, part := range parts {
+		var found bool
+		if _, rest, found = strings.Cut(rest, part); !found {
+			t.Errorf("want %q in order in:\n%.2000s", part, text)
+			return
+		}
+	}
+}
+
+// Lacks checks that text holds none of the parts.
+func Lacks(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if strings.Contains(text, part) {
+			t.Errorf("want no %q in:\n%.2000s", part, text)
+		}
+	}
+}
+
+// Bubble runs test as a subtest, in a [synctest] bubble.
+func Bubble(t *testing.T, name string, test func(*testing.T)) {
+	t.Helper()
+	t.Run(name, func(t *testing.T) { synctest.Test(t, test) })
 }

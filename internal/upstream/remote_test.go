@@ -96,14 +96,10 @@ func (r *remote) await(t *testing.T, event string) {
 
 const sessionEnded = "DELETE "
 
-func bubble(t *testing.T, name string, test func(t *testing.T)) {
-	t.Run(name, func(t *testing.T) { synctest.Test(t, test) })
-}
-
 func TestEverythingCrossesToAURL(t *testing.T) {
 	for _, serverEra := range []string{legacy, handshake, stateless} {
 		for _, era := range eras {
-			bubble(t, serverEra+"/"+era, func(t *testing.T) {
+			expect.Bubble(t, serverEra+"/"+era, func(t *testing.T) {
 				r := newRemote(t, serverEra)
 				g := newGateway(t, r.spec)
 				checkEverythingCrosses(t, g, era, func(event string) { r.await(t, event) })
@@ -132,7 +128,7 @@ func TestAServerThatLosesTheStatelessEraIsIsolatedFromThenOn(t *testing.T) {
 
 func TestASlowServerIsToldFromASilentOne(t *testing.T) {
 	for serverEra, want := range map[string]string{"both": stateless, silent: handshake} {
-		bubble(t, serverEra, func(t *testing.T) {
+		expect.Bubble(t, serverEra, func(t *testing.T) {
 			r := newRemote(t, serverEra)
 			r.delay.Store(int64(8 * time.Second))
 			newGateway(t, r.spec).connect("ada", stateless).expect("era", want)
@@ -162,7 +158,7 @@ func TestAnIdleChildIsEndedUnlessNeeded(t *testing.T) {
 			return expect.Must(c.Listen(c.t.Context(), mcp.Subscription{URIs: []string{noteURI}})).Close
 		},
 	} {
-		bubble(t, need, func(t *testing.T) {
+		expect.Bubble(t, need, func(t *testing.T) {
 			r := newRemote(t, handshake)
 			r.spec.IdleTimeout, r.spec.Revision = idle, handshake
 			c := newGateway(t, r.spec).connect("ada", stateless)
@@ -201,7 +197,7 @@ func TestATaskKeepsItsChild(t *testing.T) {
 
 func TestASessionEndsWithItsChild(t *testing.T) {
 	for name, connected := range map[string]bool{"left": false, "connected": true} {
-		bubble(t, name, func(t *testing.T) {
+		expect.Bubble(t, name, func(t *testing.T) {
 			r := newRemote(t, handshake)
 			r.spec.Isolation, r.spec.IdleTimeout = upstream.Session, time.Minute
 			sent := new(record)

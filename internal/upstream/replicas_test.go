@@ -56,7 +56,7 @@ func TestEverythingCrossesBetweenReplicas(t *testing.T) {
 	for mode, callers := range map[upstream.Isolation][]string{upstream.User: eras, upstream.Session: {handshake}} {
 		for _, era := range callers {
 			for _, first := range []string{"here", "there"} {
-				bubble(t, string(mode)+"/"+era+"/"+first, func(t *testing.T) {
+				expect.Bubble(t, string(mode)+"/"+era+"/"+first, func(t *testing.T) {
 					r := newRemote(t, handshake)
 					r.spec.Isolation = mode
 					g, _ := twoReplicas(t, r.spec)
@@ -100,7 +100,7 @@ func TestTicketsLeadBackToTheirReplica(t *testing.T) {
 
 func TestASessionsChildEndsWhereverTheSessionDoes(t *testing.T) {
 	for name, counts := range map[string][]string{"here": {"1", "2"}, "there": {"1", "2", "3"}} {
-		bubble(t, name, func(t *testing.T) {
+		expect.Bubble(t, name, func(t *testing.T) {
 			r := newRemote(t, handshake)
 			r.spec.Isolation = upstream.Session
 			g, _ := twoReplicas(t, r.spec)
