@@ -42,7 +42,7 @@ func (c *call) recall() *dialog {
 		return c.dialog
 	}
 	d := new(dialog)
-	if jsonx.Unmarshal([]byte(c.req.Params.Text("requestState")), d) != nil || d.Version != dialogVersion {
+	if state := c.req.Params.Text("requestState"); state == "" || jsonx.Unmarshal([]byte(state), d) != nil || d.Version != dialogVersion {
 		d = &dialog{Version: dialogVersion, Turns: map[string]turn{}}
 	}
 	responses := c.req.Params.Object("inputResponses")

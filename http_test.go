@@ -179,3 +179,35 @@ func TestInvalidOptionsAreNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestSlowBody(t *testing.T) {
+	post := func(t *testing.T, readTimeout, pause time.Duration) (status int, took time.Duration) {
+		server := httptest.NewTestServer(t, kedge.NewHTTPHandler(newShop(nil), nil))
+		server.Config.ReadTimeout = readTimeout
+		body, sender := io.Pipe()
+		rest := time.AfterFunc(pause, func() {
+			_, _ = io.WriteString(sender, initialized)
+			_ = sender.Close()
+		})
+		defer rest.Stop()
+		defer sender.Close()
+		req, start := expect.Must(http.NewRequestWithContext(t.Context(), http.MethodPost, "http://localhost/mcp", body)), time.Now()
+		resp, err := server.Client().Do(req)
+		expect.Equal(t, err, nil)
+		defer resp.Body.Close()
+		return resp.StatusCode, time.Since(start)
+	}
+	expect.Bubble(t, "is cut off after a minute", func(t *testing.T) {
+		status, took := post(t, 0, time.Hour)
+		expect.Equal(t, status, http.StatusBadRequest)
+		expect.Equal(t, took, time.Minute)
+	})
+	expect.Bubble(t, "may take less", func(t *testing.T) {
+		status, _ := post(t, 0, 50*time.Second)
+		expect.Equal(t, status, http.StatusAccepted)
+	})
+	expect.Bubble(t, "has the server's own time, if it sets one", func(t *testing.T) {
+		status, _ := post(t, time.Hour, 10*time.Minute)
+		expect.Equal(t, status, http.StatusAccepted)
+	})
+}

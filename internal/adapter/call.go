@@ -78,7 +78,7 @@ func (c *Call) identify() error {
 	if claimed && p.Token != "" && revision.Revision(msg.Meta.Text(revision.MetaVersion)).Handshake() {
 		claimed = false
 	}
-	switch announced := revision.Revision(first(p.Header, header.Version)); {
+	switch announced := revision.Revision(header.First(p.Header, header.Version)); {
 	case claimed && msg.IsRequest():
 		return c.identifyStateless()
 	case msg.Method == revision.MethodInitialize:
@@ -175,12 +175,4 @@ func (c *Call) notify(n mcp.Notification) error {
 		return nil
 	}
 	return c.peer.Out.Send(msg)
-}
-
-// first is Header.Get for a name already in canonical form.
-func first(h map[string][]string, name string) string {
-	if values := h[name]; len(values) > 0 {
-		return values[0]
-	}
-	return ""
 }

@@ -23,7 +23,7 @@ type Endpoint struct {
 	handler  mcp.Handler
 	node     *cluster.Node
 	sessions *session.Manager
-	clients  *cache.Cache[clientKey, *mcp.Client]
+	clients  *cache.Cache[uint64, knownClient]
 	calls    calls
 	asked    questions
 	streams  streams
@@ -41,7 +41,7 @@ func New(h mcp.Handler, node *cluster.Node, lifetime session.Lifetime) *Endpoint
 		handler: h,
 		node:    node,
 		waiting: quota.New(maxOpen, "open streams"),
-		clients: cache.New[clientKey, *mcp.Client](512),
+		clients: cache.New[uint64, knownClient](512),
 		lists:   cache.New[listKey, []byte](8),
 	}
 	e.draining, e.drain = context.WithCancel(context.Background())

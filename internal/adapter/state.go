@@ -82,8 +82,8 @@ func (c *Call) openState() (int, error) {
 	if c.req.Params.Get("requestState") == nil {
 		return 0, nil
 	}
-	node := c.endpoint.node
-	data, err := node.Open(c.ctx, c.req.Params.Text("requestState"), c.stateBindings()...)
+	node, token, bindings := c.endpoint.node, c.req.Params.Text("requestState"), c.stateBindings()
+	data, err := node.Open(c.ctx, token, bindings...)
 	var state requestState
 	if err != nil || data == nil || jsonx.Unmarshal(data, &state) != nil {
 		if err == nil && c.req.Caller != nil {
@@ -100,8 +100,9 @@ func (c *Call) openState() (int, error) {
 		if fresh, err := node.Swap(c.ctx, "spent/"+state.Nonce, nil, []byte("1"), left+clockSkew); !fresh {
 			return 0, cmp.Or(err, badState("has been used already, and the request may have had its effect"))
 		}
-		// A store that has just been emptied has forgotten what was spent.
-		if data, err := node.Reopen(c.ctx, c.req.Params.Text("requestState"), c.stateBindings()...); data == nil {
+	}
+	if node.Shared() { // a store that has just been emptied has forgotten what was spent
+		if data, err := node.Reopen(c.ctx, token, bindings...); data == nil {
 			return 0, cmp.Or(err, badState("has expired"))
 		}
 	}

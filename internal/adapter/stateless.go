@@ -3,6 +3,7 @@ package adapter
 import (
 	"context"
 	"encoding/json"
+	"hash/maphash"
 	"net/http"
 	"strings"
 	"sync"
@@ -13,11 +14,16 @@ import (
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
-// A clientKey is a client's description of itself, as sent. It is the same on
-// every request, so it is decoded once.
-type clientKey struct{ revision, info, capabilities string }
+// A knownClient is a client's description of itself, as sent and as decoded. It
+// is the same on every request, so it is decoded once, and found by its hash.
+type knownClient struct {
+	info, capabilities string
+	*mcp.Client
+}
 
-// maxCachedClient bounds the size of a clientKey worth keeping.
+var clientSeed = maphash.MakeSeed()
+
+// maxCachedClient bounds the size of a description worth keeping.
 const maxCachedClient = 4096
 
 var noParamHeaders = http.Header{}
@@ -56,13 +62,13 @@ func (c *Call) identifyStateless() error {
 }
 
 func (e *Endpoint) client(rev revision.Revision, info, capabilities json.RawMessage) (*mcp.Client, error) {
-	key := clientKey{string(rev), string(info), string(capabilities)}
-	if client, ok := e.clients.Get(key); ok {
-		return client, nil
+	key := maphash.Bytes(clientSeed, info) + 3*maphash.Bytes(clientSeed, capabilities)
+	if k, ok := e.clients.Get(key); ok && k.info == string(info) && k.capabilities == string(capabilities) && k.Revision == string(rev) {
+		return k.Client, nil
 	}
 	client, err := parseClient(rev, info, capabilities)
 	if err == nil && len(info)+len(capabilities) <= maxCachedClient {
-		e.clients.Put(key, client)
+		e.clients.Put(key, knownClient{string(info), string(capabilities), client})
 	}
 	return client, err
 }

@@ -16,6 +16,14 @@ const (
 	LastEventID = "Last-Event-Id"
 )
 
+// First is Header.Get for a name that is in canonical form already.
+func First(h map[string][]string, name string) string {
+	if values := h[name]; len(values) > 0 {
+		return values[0]
+	}
+	return ""
+}
+
 const prefix, suffix = "=?base64?", "?="
 
 // Encode makes text safe as the value of [Name] or of a parameter's header.

@@ -4,10 +4,11 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"os"
 	"strings"
-	"time"
 
 	"github.com/kedge-mcp/kedge/internal/adapter"
+	"github.com/kedge-mcp/kedge/internal/header"
 	"github.com/kedge-mcp/kedge/internal/quota"
 )
 
@@ -29,16 +30,10 @@ func newMemory(maxBody int64) *quota.Quota {
 // body reads the request's body into memory of its own, which a Handler may keep.
 func (x *exchange) body() ([]byte, error) {
 	r := x.r
-	if kind, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";"); kind != "" && !strings.EqualFold(strings.TrimSpace(kind), jsonType) {
+	if kind, _, _ := strings.Cut(header.First(r.Header, "Content-Type"), ";"); kind != "" && !strings.EqualFold(strings.TrimSpace(kind), jsonType) {
 		return nil, refuse(http.StatusUnsupportedMediaType, "send the header Content-Type: %s", jsonType)
 	}
-	// A server's own deadline stands.
-	server, _ := r.Context().Value(http.ServerContextKey).(*http.Server)
-	timed := server != nil && server.ReadTimeout == 0 && r.ContentLength != 0
-	if timed {
-		_ = http.NewResponseController(x.w).SetReadDeadline(time.Now().Add(readTimeout)) // not every writer has one
-	}
-	body, err := x.read()
+	body, err := x.readInTime()
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return nil, refuse(http.StatusRequestEntityTooLarge, "the body is over the limit of %d bytes (MaxBodyBytes)", x.MaxBody)
 	}
@@ -49,10 +44,17 @@ func (x *exchange) body() ([]byte, error) {
 	if err != nil {
 		return nil, refuse(http.StatusBadRequest, "the body did not arrive whole within %v", readTimeout)
 	}
-	if timed { // net/http would lift it, but not if middleware had read the body first
-		_ = http.NewResponseController(x.w).SetReadDeadline(time.Time{})
-	}
 	return body, nil
+}
+
+func (x *exchange) readInTime() (body []byte, err error) {
+	x.stopwatch.start(x)
+	defer func() {
+		if !x.stopwatch.stop(x) {
+			err = os.ErrDeadlineExceeded
+		}
+	}()
+	return x.read()
 }
 
 func (x *exchange) read() ([]byte, error) {

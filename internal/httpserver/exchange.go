@@ -53,17 +53,34 @@ type exchange struct {
 }
 
 // Send implements [adapter.Outlet].
-func (x *exchange) Send(f jsonrpc.Frame) error { return x.send(f, false) }
-
-// respond ends the exchange with f.
-func (x *exchange) respond(status int, f jsonrpc.Frame) {
-	if x.streaming || status == http.StatusOK && !x.acceptsJSON {
-		_ = x.send(f, true) // nothing more can be done for a client that has gone
-		return
-	}
+func (x *exchange) Send(f jsonrpc.Frame) error {
 	buffer := getBuffer()
 	defer putBuffer(buffer)
 	*buffer = f.Append(*buffer)
+	if m, ok := f.(*jsonrpc.Message); ok && m.IsRequest() {
+		return x.send(*buffer, question)
+	}
+	return x.send(*buffer, notification)
+}
+
+// A part is what an event is to its request.
+type part int
+
+const (
+	notification part = iota // may go unrecorded
+	question
+	response
+)
+
+// respond ends the exchange with the frame that encode appends.
+func (x *exchange) respond(status int, encode func([]byte) []byte) {
+	buffer := getBuffer()
+	defer putBuffer(buffer)
+	*buffer = encode(*buffer)
+	if x.streaming || status == http.StatusOK && !x.acceptsJSON {
+		_ = x.send(*buffer, response) // nothing more can be done for a client that has gone
+		return
+	}
 	h := x.w.Header()
 	h["Content-Type"] = jsonTypeValue
 	if size := len(*buffer); size > 1024 { // net/http sizes a small body itself, and its write cannot block
@@ -145,17 +162,13 @@ func (x *exchange) flush() {
 	x.timer.Reset(keepAliveEvery)
 }
 
-func (x *exchange) send(f jsonrpc.Frame, last bool) error {
-	data := getBuffer()
-	defer putBuffer(data)
-	*data = f.Append(*data)
-
+func (x *exchange) send(data []byte, p part) error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.beginLocked()
-	event := sse.Event{ID: x.position, Name: "message", Data: *data}
-	if m, _ := f.(*jsonrpc.Message); x.recording != nil && (last || m.IsRequest() || x.recording.hasRoom()) {
-		if event.ID = x.recording.add(*data, last); event.ID != "" {
+	event := sse.Event{ID: x.position, Name: "message", Data: data}
+	if x.recording != nil && (p != notification || x.recording.hasRoom()) {
+		if event.ID = x.recording.add(data, p == response); event.ID != "" {
 			x.writeEvent(event)
 			return nil // a client that missed it can come back for it
 		}

@@ -38,12 +38,13 @@ type Config struct {
 // A Handler serves the MCP endpoint, at whatever path it is mounted.
 type Handler struct {
 	Config
-	endpoint *adapter.Endpoint
-	node     *cluster.Node
-	journal  journal
-	legacy   legacyStreams
-	limiter  *quota.Rate // or nil
-	memory   *quota.Quota
+	endpoint  *adapter.Endpoint
+	node      *cluster.Node
+	journal   journal
+	legacy    legacyStreams
+	limiter   *quota.Rate // or nil
+	memory    *quota.Quota
+	stopwatch stopwatch
 }
 
 // New returns a Handler for endpoint, whose Node is node.
@@ -59,7 +60,7 @@ func New(endpoint *adapter.Endpoint, node *cluster.Node, config Config) *Handler
 
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x := &exchange{Handler: h, w: w, r: r}
-	x.peer = adapter.Peer{Token: r.Header.Get(header.Session), Header: r.Header}
+	x.peer = adapter.Peer{Token: header.First(r.Header, header.Session), Header: r.Header}
 	x.acceptsJSON, x.acceptsSSE = accepted(r.Header["Accept"])
 	if x.acceptsSSE {
 		x.peer.Out = x
@@ -148,7 +149,7 @@ func (x *exchange) post() error {
 		if msg.Method == revision.MethodInitialize {
 			x.w.Header().Set(header.Session, x.peer.Token)
 		}
-		x.respond(http.StatusOK, &jsonrpc.Message{ID: msg.ID, Result: result})
+		x.respond(http.StatusOK, (&jsonrpc.Message{ID: msg.ID, Result: result}).Append)
 	}
 	return nil
 }
@@ -162,7 +163,7 @@ func (x *exchange) postBatch(body []byte) error {
 	case err != nil:
 		return err
 	case len(responses) > 0:
-		x.respond(http.StatusOK, responses)
+		x.respond(http.StatusOK, responses.Append)
 	case !x.streaming:
 		x.w.WriteHeader(http.StatusAccepted)
 	}
@@ -209,7 +210,8 @@ func (x *exchange) delete() error {
 
 // accepted reads Accept headers. None at all accepts anything.
 func accepted(values []string) (json, stream bool) {
-	if len(values) == 0 || values[0] == "" {
+	const usual = jsonType + ", " + sse.MediaType
+	if len(values) == 0 || values[0] == "" || len(values) == 1 && values[0] == usual {
 		return true, true
 	}
 	var jsonRank, streamRank int // the most specific range decides

@@ -196,7 +196,7 @@ func (x *exchange) resume(id string) error {
 			lost := mcp.Errorf(mcp.CodeInternal, "the response is lost: the replica that ran this request stopped, or more than %v have passed; it may have had its effect", replayAge)
 			at.number = finished
 			x.position = at.position()
-			x.respond(http.StatusOK, jsonrpc.Response(at.request, nil, lost))
+			x.respond(http.StatusOK, jsonrpc.Response(at.request, nil, lost).Append)
 			return nil
 		}
 		if pace.Sleep(ctx, pollEvery) != nil {

@@ -37,7 +37,7 @@ func (x *exchange) fail(id json.RawMessage, err error) {
 	if x.peer.Caller != nil && errors.Is(err, session.ErrNotFound) {
 		x.logRefusal(errors.New("the session has ended, or is another caller's"))
 	}
-	x.respond(status, jsonrpc.Response(id, nil, err))
+	x.respond(status, jsonrpc.Response(id, nil, err).Append)
 }
 
 // advise sets the headers that tell a client how to do better.
