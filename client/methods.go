@@ -30,7 +30,10 @@ func Call[T any](ctx context.Context, c *Client, name string, args any) (T, erro
 	result, err := c.callTool(ctx, name, args)
 	text, wantsText := any(&out).(*string)
 	data := result.Get("structuredContent")
-	if data == nil || wantsText || string(result.Get("isError")) == "true" {
+	if failed := string(result.Get("isError")) == "true"; data == nil || wantsText || failed {
+		if !failed {
+			result = result.Without("structuredContent", "_meta") // only the text is left to read
+		}
 		full, err := decode[mcp.ToolResult](mcp.MethodCallTool, result, err)
 		switch {
 		case err != nil:
