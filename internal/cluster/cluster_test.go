@@ -33,7 +33,7 @@ func TestReplicasThatStartTogetherShareOneKey(t *testing.T) {
 		for _, r := range replicas {
 			expect.Equal(t, r.opens(t, replicas[0].seal(t)) && replicas[0].opens(t, r.seal(t)), true)
 		}
-		expect.Equal(t, newBackend().join(t, "").opens(t, replicas[0].seal(t)), false) // another group opens
+		expect.Equal(t, newBackend().join(t, "").opens(t, replicas[0].seal(t)), false)
 	})
 }
 
@@ -41,10 +41,10 @@ func TestConfiguredKeys(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		shared := newBackend()
 		token := shared.join(t, "", oldKey).seal(t)
-		expect.Equal(t, shared.join(t, "", newKey, oldKey).opens(t, token), true) // both keys open
-		expect.Equal(t, shared.join(t, "", newKey).opens(t, token), false)        // the new key opens
-		expect.Equal(t, shared.join(t, "").opens(t, token), false)                // the store's key opens
-		expect.Equal(t, newBackend().join(t, "", oldKey).opens(t, token), false)  // the same key on another store opens
+		expect.Equal(t, shared.join(t, "", newKey, oldKey).opens(t, token), true)
+		expect.Equal(t, shared.join(t, "", newKey).opens(t, token), false)
+		expect.Equal(t, shared.join(t, "").opens(t, token), false)
+		expect.Equal(t, newBackend().join(t, "", oldKey).opens(t, token), false)
 	})
 }
 
