@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/kedge-mcp/kedge/client/internal/transport"
-	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/mailbox"
 	"github.com/kedge-mcp/kedge/internal/pace"
 	"github.com/kedge-mcp/kedge/mcp"
 )
@@ -123,8 +123,8 @@ func (l *Listener) add(n mcp.Notification, missed bool) {
 		l.pending = append(l.pending, change)
 	default:
 		l.pending, l.due = nil, 0
-		for _, n := range everything(l.Accepted) {
-			l.pending = append(l.pending, Change{n.Method, n.Params.Text("uri"), true})
+		for _, c := range mailbox.Changes(l.Accepted) {
+			l.pending = append(l.pending, Change{Method: c.Method, URI: c.URI, Missed: true})
 		}
 	}
 }
@@ -203,7 +203,7 @@ func (c *Client) listen(ctx context.Context, req *mcp.Request, p purpose, missed
 		case ctx.Err() != nil:
 		case s.accepted == nil:
 			return cmp.Or(err, errNoAcknowledgement)
-		case len(everything(*s.accepted)) == 0:
+		case len(mailbox.Changes(*s.accepted)) == 0:
 			<-ctx.Done() // there is nothing to come back for
 		case err != nil && !c.mayRecover(err):
 			return err
@@ -238,8 +238,8 @@ func (s *subscription) receive(n mcp.Notification) error {
 	case s.accepted == nil:
 		s.accepted = new(acknowledged(n))
 	case isAck:
-		for _, n := range everything(*s.accepted) {
-			if err := s.missed(n); err != nil {
+		for _, c := range mailbox.Changes(*s.accepted) {
+			if err := s.missed(c.Notification()); err != nil {
 				return err
 			}
 		}
@@ -252,16 +252,4 @@ func acknowledged(n mcp.Notification) mcp.Subscription {
 	var params mcp.ListenParams
 	_ = n.Params.Decode(&params) // what cannot be read is not promised
 	return params.Notifications
-}
-
-// everything returns one notification for each thing that s covers.
-func everything(s mcp.Subscription) []mcp.Notification {
-	var all []mcp.Notification
-	for _, method := range s.Lists() {
-		all = append(all, mcp.Notification{Method: method})
-	}
-	for _, uri := range s.URIs {
-		all = append(all, mcp.Notification{Method: mcp.NotifyResourceUpdated, Params: mcp.Object{{Name: "uri", Value: jsonx.Quote(uri)}}})
-	}
-	return all
 }

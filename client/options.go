@@ -134,19 +134,12 @@ func (o *Options) offered() mcp.ClientCapabilities {
 	return c
 }
 
-// within returns as much of c as revision r can declare.
+// within returns what to declare of c in revision r.
 func within(r revision.Revision, c mcp.ClientCapabilities) mcp.ClientCapabilities {
-	if r.HasRichQuestions() {
-		return c
+	if !r.HasRichQuestions() && c.Check(mcp.InputRequest{Method: mcp.MethodElicit}) != nil {
+		c.Elicitation = nil // in r it could only promise forms
 	}
-	hasForms := c.Check(mcp.InputRequest{Method: mcp.MethodElicit}) == nil
-	if c.Elicitation = nil; hasForms && r.HasElicitation() {
-		c.Elicitation = &mcp.ElicitationCapability{}
-	}
-	if c.Sampling != nil {
-		c.Sampling = &mcp.SamplingCapability{}
-	}
-	return c
+	return r.Narrow(c)
 }
 
 func answersQuestions(c *mcp.ClientCapabilities) bool {

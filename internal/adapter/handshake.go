@@ -114,7 +114,7 @@ func (c *Call) initialize() (mcp.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	narrow(&client.Capabilities, rev)
+	client.Capabilities = understood(rev, client.Capabilities)
 	c.req.Client = *client
 	d, err := e.discover(c.ctx, &c.req)
 	if err != nil {
@@ -135,21 +135,14 @@ func (c *Call) initialize() (mcp.Object, error) {
 	return mcp.NewObject(initializeResult{rev, offer, d.Info(), d.Instructions})
 }
 
-// narrow drops the capabilities that rev does not have.
-func narrow(c *mcp.ClientCapabilities, rev revision.Revision) {
+// understood returns what a client of rev means by the capabilities c.
+func understood(rev revision.Revision, c mcp.ClientCapabilities) mcp.ClientCapabilities {
+	c = rev.Narrow(c)
 	c.Extensions = c.Extensions.Without(mcp.ExtensionTasks)
-	if rev.HasRichQuestions() {
-		return
-	}
-	if c.Sampling != nil {
+	if c.Sampling != nil && !rev.HasRichQuestions() {
 		c.Sampling = &mcp.SamplingCapability{Context: &struct{}{}} // not yet a capability of its own
 	}
-	if c.Elicitation != nil {
-		c.Elicitation = &mcp.ElicitationCapability{}
-	}
-	if !rev.HasElicitation() {
-		c.Elicitation = nil
-	}
+	return c
 }
 
 // offer drops the capabilities that a session cannot have here.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/kedge-mcp/kedge/internal/cluster"
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
-	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/mailbox"
 	"github.com/kedge-mcp/kedge/internal/session"
 	"github.com/kedge-mcp/kedge/mcp"
 )
@@ -151,11 +151,8 @@ func (s *Stream) catchUp(continued bool) error {
 		missed.URIs = nil
 	}
 	var errs []error
-	for _, method := range missed.Lists() {
-		errs = append(errs, s.send(mcp.Notification{Method: method}))
-	}
-	for _, uri := range missed.URIs {
-		errs = append(errs, s.send(mcp.Notification{Method: mcp.NotifyResourceUpdated, Params: mcp.Object{{Name: "uri", Value: jsonx.Quote(uri)}}}))
+	for _, change := range mailbox.Changes(missed) {
+		errs = append(errs, s.send(change.Notification()))
 	}
 	return errors.Join(errs...)
 }

@@ -27,6 +27,15 @@ type Change struct {
 	URI    string `json:"uri,omitempty"`
 }
 
+// Notification returns c as a client is told of it.
+func (c Change) Notification() mcp.Notification {
+	n := mcp.Notification{Method: c.Method}
+	if c.URI != "" {
+		n.Params = mcp.Object{{Name: "uri", Value: jsonx.Quote(c.URI)}}
+	}
+	return n
+}
+
 // Everything stands for all changes at once.
 var Everything = Change{Method: "*"}
 
@@ -123,11 +132,7 @@ func Acknowledge(req *mcp.Request, granted mcp.Subscription) error {
 // Notify tells the sender of req of changes.
 func Notify(req *mcp.Request, changes []Change) error {
 	for _, c := range changes {
-		n := mcp.Notification{Method: c.Method}
-		if c.URI != "" {
-			n.Params = mcp.Object{{Name: "uri", Value: jsonx.Quote(c.URI)}}
-		}
-		if err := req.Notify(n); err != nil {
+		if err := req.Notify(c.Notification()); err != nil {
 			return err
 		}
 	}

@@ -3,7 +3,11 @@
 // one has.
 package revision
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/kedge-mcp/kedge/mcp"
+)
 
 // A Revision is a version of the protocol. They are dates, and order as text.
 type Revision string
@@ -57,6 +61,23 @@ func (r Revision) HasRichQuestions() bool { return r >= november2025 }
 
 // HasPrimingEvents reports whether clients of r expect an event with no data.
 func (r Revision) HasPrimingEvents() bool { return r == november2025 }
+
+// Narrow returns as much of c as a client of r can declare.
+func (r Revision) Narrow(c mcp.ClientCapabilities) mcp.ClientCapabilities {
+	if r.HasRichQuestions() {
+		return c
+	}
+	if c.Sampling != nil {
+		c.Sampling = &mcp.SamplingCapability{}
+	}
+	if c.Elicitation != nil {
+		c.Elicitation = &mcp.ElicitationCapability{}
+	}
+	if !r.HasElicitation() {
+		c.Elicitation = nil
+	}
+	return c
+}
 
 // The methods that only the handshake era has.
 const (
