@@ -87,8 +87,8 @@ func Progress(ctx context.Context, progress, total float64, message string) {
 }
 
 // Log sends data, a string or anything else that encodes as JSON, to the
-// client's log, if it asked for that level. The client is not trusted with
-// secrets, and the server's own log is elsewhere.
+// client's log, if it asked for that level. Keep secrets out of it. It
+// writes nothing to the server's own log.
 func Log(ctx context.Context, level mcp.LogLevel, data any) {
 	if !RequestFrom(ctx).LogLevel.Admits(level) {
 		return

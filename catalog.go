@@ -1,29 +1,21 @@
 package kedge
 
 import (
-	"bytes"
-	"cmp"
 	"crypto/sha256"
-	"encoding/base64"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
-	"strconv"
 	"sync/atomic"
 
 	"github.com/kedge-mcp/kedge/internal/authmeta"
-	"github.com/kedge-mcp/kedge/internal/host"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
 	"github.com/kedge-mcp/kedge/internal/mailbox"
 	"github.com/kedge-mcp/kedge/internal/suggest"
 	"github.com/kedge-mcp/kedge/mcp"
 )
-
-const defaultPageSize = 1000
 
 // A Kind is one of the things that a server offers.
 type Kind string
@@ -109,7 +101,8 @@ func (l *list[E]) set(name string, e E) bool {
 	return l.digest != before
 }
 
-func (l *list[E]) view(s *Server) *sortedList {
+// sorted returns l in the order in which it is listed.
+func (s *Server) sorted[E listable](l *list[E]) *sortedList {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	view := l.sorted.Load()
@@ -137,7 +130,7 @@ func (s *Server) visible(req *mcp.Request, l *listing) bool {
 }
 
 // find returns the named entry, if the sender of req may see it.
-func find[E listable](s *Server, l *list[E], req *mcp.Request, name string) (E, bool) {
+func (s *Server) find[E listable](l *list[E], req *mcp.Request, name string) (E, bool) {
 	s.mu.RLock()
 	e, ok := l.byName[name]
 	s.mu.RUnlock()
@@ -145,81 +138,23 @@ func find[E listable](s *Server, l *list[E], req *mcp.Request, name string) (E, 
 }
 
 // use returns the named entry, or why the sender of req may not use it.
-func use[E listable](s *Server, l *list[E], req *mcp.Request, kind Kind, name string) (E, error) {
-	e, ok := find(s, l, req, name)
+func (s *Server) use[E listable](l *list[E], req *mcp.Request, kind Kind, name string) (E, error) {
+	e, ok := s.find(l, req, name)
 	if !ok {
-		return e, unknown(s, l, req, kind, name)
+		return e, s.unknown(l, req, kind, name)
 	}
 	return e, req.Require(e.listed().Scopes...)
 }
 
 // unknown is the error for a name that find did not find.
-func unknown[E listable](s *Server, l *list[E], req *mcp.Request, kind Kind, name string) error {
+func (s *Server) unknown[E listable](l *list[E], req *mcp.Request, kind Kind, name string) error {
 	var names []string
-	for _, e := range l.view(s).entries {
+	for _, e := range s.sorted(l).entries {
 		if s.visible(req, e) {
 			names = append(names, e.Name)
 		}
 	}
 	return &mcp.Error{Code: mcp.CodeInvalidParams, Message: suggest.Unknown(req.Method, string(kind), name, names)}
-}
-
-// page answers a request for a list. A size of 0 means all.
-func page[E listable](s *Server, l *list[E], req *mcp.Request, member string, size int) (mcp.Object, error) {
-	view := l.view(s)
-	entries, err := after(view.entries, req.Params.Get("cursor"))
-	if err != nil {
-		return nil, err
-	}
-	result := append(make(mcp.Object, 0, 4), mcp.Member{Name: member, Value: view.json})
-	room := host.MaxPage
-	if size <= 0 {
-		size, room = len(entries), math.MaxInt
-	}
-	if s.opts.Visible != nil || len(entries) < len(view.entries) || len(entries) > size || len(view.json) > room {
-		var shown []*listing
-		for _, e := range entries {
-			if !s.visible(req, e) {
-				continue
-			}
-			if room -= len(e.json); len(shown) == size || room < 0 && len(shown) > 0 {
-				result = append(result, mcp.Member{Name: "nextCursor", Value: cursorAfter(shown[len(shown)-1].Name)})
-				break
-			}
-			shown = append(shown, e)
-		}
-		if len(shown) < len(view.entries) {
-			result[0].Value = encodeList(shown)
-		}
-	}
-	if ttl := s.opts.ListTTL.Milliseconds(); ttl > 0 {
-		result = append(result, mcp.Member{Name: "ttlMs", Value: strconv.AppendInt(nil, ttl, 10)})
-	}
-	return result, nil
-}
-
-const cursorPrefix = "after:"
-
-func cursorAfter(name string) json.RawMessage {
-	return jsonx.Quote(base64.RawURLEncoding.EncodeToString([]byte(cursorPrefix + name)))
-}
-
-// after returns the entries that follow cursor, which may be nil.
-func after(entries []*listing, cursor json.RawMessage) ([]*listing, error) {
-	if cursor == nil || string(cursor) == `""` { // some hosts send blanks for what they leave out
-		return entries, nil
-	}
-	text, _ := jsonx.Unquote(cursor)
-	decoded, err := base64.RawURLEncoding.DecodeString(text)
-	name, ours := bytes.CutPrefix(decoded, []byte(cursorPrefix))
-	if err != nil || !ours {
-		return nil, mcp.Errorf(mcp.CodeInvalidParams, "the cursor did not come from this server; list again without one")
-	}
-	i, found := slices.BinarySearchFunc(entries, string(name), func(e *listing, name string) int { return cmp.Compare(e.Name, name) })
-	if found {
-		i++
-	}
-	return entries[i:], nil
 }
 
 // edit changes the catalogue and, if clients would see a difference, sends them
@@ -229,6 +164,6 @@ func (s *Server) edit(notification string, change func() bool) {
 	changed := change()
 	s.mu.Unlock()
 	if changed {
-		s.changes.announce(mailbox.Change{Method: notification}, true)
+		s.changes.announce(mailbox.Change{Method: notification})
 	}
 }

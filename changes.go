@@ -21,24 +21,31 @@ type changes struct {
 	replicas  map[*cluster.Node]*mailbox.Mailbox
 }
 
-// announce tells the listeners for e and, if it happened here, the other replicas.
-func (c *changes) announce(e mailbox.Change, here bool) {
+// announce tells the listeners for a change made here, on every replica.
+func (c *changes) announce(e mailbox.Change) {
+	c.tell(e)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	tell := func(e mailbox.Change) {
+	for _, outbox := range c.replicas {
+		outbox.Put(e)
+	}
+}
+
+// tell tells this replica's listeners for e.
+func (c *changes) tell(e mailbox.Change) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	put := func(e mailbox.Change) {
 		for m := range c.listeners[e] {
 			m.Put(e)
 		}
 	}
-	if tell(e); e == mailbox.Everything {
-		for e := range c.listeners {
-			tell(e)
-		}
+	if e != mailbox.Everything {
+		put(e)
+		return
 	}
-	if here {
-		for _, m := range c.replicas {
-			m.Put(e)
-		}
+	for e := range c.listeners {
+		put(e)
 	}
 }
 
@@ -87,27 +94,32 @@ func (c *changes) share(ctx context.Context) {
 	c.replicas[node] = outbox
 	topic := node.NewTopic("changes/"+c.group, func(batch []mailbox.Change) int {
 		for _, e := range batch {
-			c.announce(e, false)
+			c.tell(e)
 		}
 		return 0
 	})
-	node.OnResync(func() { c.announce(mailbox.Everything, false) })
+	node.OnResync(func() { c.tell(mailbox.Everything) })
 	node.Go(func(ctx context.Context) {
-		_ = outbox.Drain(ctx, func(batch []mailbox.Change) error {
-			if topic.Send(ctx, batch) != nil {
-				for _, e := range batch {
-					outbox.Put(e) // for when the store is back
-				}
-			}
-			return nil
-		})
-		if batch := outbox.Take(); len(batch) > 0 {
-			_ = topic.Send(context.WithoutCancel(ctx), batch) // there is no later chance
-		}
+		forward(ctx, outbox, topic)
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		delete(c.replicas, node)
 	})
+}
+
+// forward sends what comes into outbox to the other replicas, until ctx ends.
+func forward(ctx context.Context, outbox *mailbox.Mailbox, topic *cluster.Topic[[]mailbox.Change]) {
+	_ = outbox.Drain(ctx, func(batch []mailbox.Change) error {
+		if topic.Send(ctx, batch) != nil {
+			for _, e := range batch {
+				outbox.Put(e) // for when the store is back
+			}
+		}
+		return nil
+	})
+	if batch := outbox.Take(); len(batch) > 0 {
+		_ = topic.Send(context.WithoutCancel(ctx), batch) // there is no later chance
+	}
 }
 
 // listen serves subscriptions/listen.

@@ -77,18 +77,18 @@ func (s *Server) complete(ctx context.Context, req *mcp.Request) (mcp.Object, er
 func (s *Server) fieldsOf(req *mcp.Request, ref mcp.Ref) ([]schema.Field, error) {
 	switch ref.Type {
 	case mcp.PromptRef("").Type:
-		if p, ok := find(s, &s.prompts, req, ref.Name); ok {
+		if p, ok := s.find(&s.prompts, req, ref.Name); ok {
 			return p.fields, req.Require(p.Scopes...)
 		}
-		return nil, unknown(s, &s.prompts, req, KindPrompt, ref.Name)
+		return nil, s.unknown(&s.prompts, req, KindPrompt, ref.Name)
 	case mcp.TemplateRef("").Type:
-		if t, ok := find(s, &s.templates, req, ref.URI); ok {
+		if t, ok := s.find(&s.templates, req, ref.URI); ok {
 			return t.fields, req.Require(t.Scopes...)
 		}
-		if r, ok := find(s, &s.resources, req, ref.URI); ok {
+		if r, ok := s.find(&s.resources, req, ref.URI); ok {
 			return nil, req.Require(r.Scopes...)
 		}
-		return nil, unknown(s, &s.templates, req, KindTemplate, ref.URI)
+		return nil, s.unknown(&s.templates, req, KindTemplate, ref.URI)
 	}
 	return nil, mcp.Errorf(mcp.CodeInvalidParams, `ref.type must be "ref/prompt" or "ref/resource"`)
 }

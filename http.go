@@ -22,8 +22,8 @@ import (
 
 // HTTPOptions configure an [HTTPHandler]. The zero value is safe.
 type HTTPOptions struct {
-	// Auth identifies callers. Without it everyone is let in, anonymously, to
-	// all that needs no scope.
+	// Auth identifies callers. Without it everyone is let in, anonymously, and
+	// may use whatever needs no scope.
 	Auth auth.Authenticator
 	// RateLimit is how many messages a minute one caller may send to this
 	// replica, spread out or all at once. Anonymous callers are told apart by
@@ -37,8 +37,9 @@ type HTTPOptions struct {
 	// give as its Host. Any other is a sign of DNS rebinding.
 	AllowedHosts []string
 	// AllowedOrigins are the web pages that may call, such as
-	// "https://app.example.com", and get the CORS headers to do so. Pages on
-	// loopback are not refused by a server on loopback, but get none unless named.
+	// "https://app.example.com", and get the CORS headers to do so. A server on
+	// loopback also lets in pages on loopback, but sends those no CORS headers
+	// unless they are named here.
 	AllowedOrigins []string
 	// MaxBodyBytes bounds a request's body. The default is 16 MiB.
 	MaxBodyBytes int64
@@ -118,6 +119,7 @@ func NewHTTPHandler(h mcp.Handler, opts *HTTPOptions) *HTTPHandler {
 	return &HTTPHandler{transport, endpoint, node}
 }
 
+// ServeHTTP implements [http.Handler].
 func (h *HTTPHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) { h.transport.ServeHTTP(w, r) }
 
 // Ready returns why this replica should get no new traffic, or nil: it is
@@ -142,5 +144,6 @@ func (h *HTTPHandler) StoreUp() bool { return h.node.Ready() == nil }
 func (h *HTTPHandler) Drain() { h.endpoint.Drain() }
 
 // Shutdown drains, waits for open calls until ctx ends, cancels any that
-// remain, and stops all background work. Sessions go on on other replicas.
+// remain, and stops all background work. Its sessions continue on other
+// replicas.
 func (h *HTTPHandler) Shutdown(ctx context.Context) error { return h.endpoint.Shutdown(ctx) }

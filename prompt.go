@@ -69,7 +69,7 @@ func (s *Server) RemovePrompt(name string) {
 }
 
 func (s *Server) getPrompt(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
-	p, err := use(s, &s.prompts, req, KindPrompt, req.Target())
+	p, err := s.use(&s.prompts, req, KindPrompt, req.Target())
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +103,8 @@ func argumentSchema(arguments []mcp.PromptArgument) []byte {
 		Required   []string   `json:"required"`
 	}{Type: "object"}
 	for _, a := range arguments {
-		if s.Properties = s.Properties.With(a.Name, []byte(`{"type":"string"}`)); a.Required {
+		s.Properties = s.Properties.With(a.Name, []byte(`{"type":"string"}`))
+		if a.Required {
 			s.Required = append(s.Required, a.Name)
 		}
 	}

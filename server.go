@@ -3,7 +3,8 @@
 // A [Server] is built from typed Go functions with [AddTool], [AddResource],
 // [AddTemplate] and [AddPrompt]. [NewHTTPHandler] and [ServeStdio] put it, or any
 // other [mcp.Handler], in front of clients of every revision. Within a function,
-// [Ask], [Sample], [Roots], [Progress] and [Log] talk to the client.
+// [Ask], [Sample], [Roots], [Progress] and [Log] talk to the client, and
+// [RequestFrom] says who that is.
 package kedge
 
 import (
@@ -26,7 +27,8 @@ type ServerOptions struct {
 	// Instructions tell the model what the server is for. Some hosts decide by
 	// them whether to ask the server at all.
 	Instructions string
-	Icons        []mcp.Icon
+	// Icons are pictures that a host may show beside the name.
+	Icons []mcp.Icon
 
 	// Capabilities are offered on top of those that follow from what is
 	// registered. Set them for a kind of entry that is first added after
@@ -42,7 +44,8 @@ type ServerOptions struct {
 	// in one page, since some hosts read no further, and the rest in pages of
 	// 1,000 entries or 400 KB.
 	PageSize int
-	// ListTTL is how long a client may reuse a list without asking again.
+	// ListTTL is how long a client may reuse a list without asking again. Only
+	// the stateless era can say so. The default is not at all.
 	ListTTL time.Duration
 }
 
@@ -50,8 +53,8 @@ type ServerOptions struct {
 // safe for concurrent use, and entries may be added and removed while it
 // serves; clients that listen are told.
 //
-// The Add functions replace an entry of the same name. They panic if the entry
-// is not valid, as that is a mistake in the program.
+// [AddTool] and its kin replace an entry of the same name. They panic if the
+// entry is not valid, as that is a mistake in the program.
 type Server struct {
 	opts ServerOptions
 	// info introduces the server in every result outside a session, and meta is
@@ -114,13 +117,13 @@ func (s *Server) dispatch(ctx context.Context, req *mcp.Request) (mcp.Object, er
 	case mcp.MethodGetPrompt:
 		return s.getPrompt(ctx, req)
 	case mcp.MethodListTools:
-		return page(s, &s.tools, req, "tools", s.opts.PageSize)
+		return s.page(&s.tools, req, "tools", s.opts.PageSize)
 	case mcp.MethodListResources:
-		return page(s, &s.resources, req, "resources", cmp.Or(s.opts.PageSize, defaultPageSize))
+		return s.page(&s.resources, req, "resources", cmp.Or(s.opts.PageSize, defaultPageSize))
 	case mcp.MethodListTemplates:
-		return page(s, &s.templates, req, "resourceTemplates", cmp.Or(s.opts.PageSize, defaultPageSize))
+		return s.page(&s.templates, req, "resourceTemplates", cmp.Or(s.opts.PageSize, defaultPageSize))
 	case mcp.MethodListPrompts:
-		return page(s, &s.prompts, req, "prompts", cmp.Or(s.opts.PageSize, defaultPageSize))
+		return s.page(&s.prompts, req, "prompts", cmp.Or(s.opts.PageSize, defaultPageSize))
 	case mcp.MethodComplete:
 		return s.complete(ctx, req)
 	case mcp.MethodListen:
@@ -151,29 +154,6 @@ func (s *Server) discover(ctx context.Context) (mcp.Object, error) {
 		Instructions: s.opts.Instructions,
 		Meta:         must(mcp.ParseObject(s.meta)).With(mcp.MetaCatalog, jsonx.Quote(catalog)),
 	})
-}
-
-// AddMethod serves a method of your own or, if its name begins with
-// "notifications/", receives a notification. In is decoded from the parameters
-// and validated like a tool's arguments. Out must encode as a JSON object.
-func AddMethod[In, Out any](s *Server, method string, fn func(context.Context, In) (Out, error)) {
-	in := newInput[In](fmt.Sprintf("method %q", method), nil)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.methods == nil {
-		s.methods = map[string]mcp.HandlerFunc{}
-	}
-	s.methods[method] = func(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
-		params, err := in.decode(req.Params.JSON(), false)
-		if err != nil {
-			return nil, mcp.Errorf(mcp.CodeInvalidParams, "%s: %v", method, err)
-		}
-		out, err := fn(newCall(ctx, req), params)
-		if err != nil {
-			return nil, err
-		}
-		return mcp.NewObject(out)
-	}
 }
 
 // must is for encoding and decoding that cannot fail on the given value.

@@ -14,7 +14,7 @@ import (
 var ErrNoSession = errors.New("this client's revision of the protocol has no sessions")
 
 // SessionValue returns what the session held under key when the request began,
-// or the zero T.
+// or the zero T. In the stateless era the error is [ErrNoSession].
 func SessionValue[T any](ctx context.Context, key string) (T, error) {
 	session := RequestFrom(ctx).Session
 	if session == nil {
