@@ -6,12 +6,11 @@ import (
 	"time"
 
 	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/quota"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
 const (
-	// maxRounds bounds how often one request may come back with questions.
-	maxRounds = 16
 	// answerTime is how long the user has to answer.
 	answerTime = 15 * time.Minute
 	// answerTimeUnspent takes its place where no store can record that a state
@@ -36,8 +35,8 @@ func (c *Call) questionsIn(result mcp.Object, rounds int) (in mcp.InputRequired,
 	default:
 		return in, mcp.Errorf(mcp.CodeInternal, "the server asked for input during %s, which the protocol does not allow", c.req.Method)
 	}
-	if rounds > maxRounds {
-		return in, mcp.Errorf(mcp.CodeInternal, "the request still had questions after %d rounds", maxRounds)
+	if rounds > quota.MaxRounds {
+		return in, mcp.Errorf(mcp.CodeInternal, "the request still had questions after %d rounds", quota.MaxRounds)
 	}
 	if err := result.Decode(&in); err != nil {
 		return in, mcp.Errorf(mcp.CodeInternal, "the server's questions are not valid: %v", err)

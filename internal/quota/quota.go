@@ -9,6 +9,9 @@ import (
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
+// MaxRounds bounds how often one request, or one task, may stop for questions.
+const MaxRounds = 16
+
 // A Quota bounds how much of something is held at once. An authenticated caller
 // may hold no more than it leaves free: half if it is alone, as when everyone
 // has one API key, and less once others take theirs. Anonymous callers, which

@@ -15,6 +15,7 @@ import (
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
 	"github.com/kedge-mcp/kedge/internal/pace"
+	"github.com/kedge-mcp/kedge/internal/quota"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -23,8 +24,6 @@ const (
 	maxRunning = 10_000
 	// A task counts once more against a bound for each this many bytes that it keeps.
 	bytesPerTask = 64 << 10
-	// maxRounds bounds how often a task may stop for questions.
-	maxRounds = 16
 	// reportEvery is how often progress is written to the store.
 	reportEvery = 500 * time.Millisecond
 )
@@ -164,8 +163,8 @@ func (r *run) store(outcome *jsonrpc.Message) error {
 			rec.finish(mcp.TaskFailed, nil, mcp.Errorf(mcp.CodeInternal, "the task ran, but its result is over the limit of %d MiB", jsonrpc.MaxSize>>20))
 		case !mcp.NeedsInput(outcome.Result):
 			rec.finish(mcp.TaskCompleted, outcome.Result.With("resultType", jsonx.Quote(mcp.ResultComplete)), nil)
-		case rec.Round == maxRounds || outcome.Result.Decode(&in) != nil || len(in.Requests) == 0:
-			rec.finish(mcp.TaskFailed, nil, mcp.Errorf(mcp.CodeInternal, "the task's questions are not valid, or went on for more than %d rounds", maxRounds))
+		case rec.Round == quota.MaxRounds || outcome.Result.Decode(&in) != nil || len(in.Requests) == 0:
+			rec.finish(mcp.TaskFailed, nil, mcp.Errorf(mcp.CodeInternal, "the task's questions are not valid, or went on for more than %d rounds", quota.MaxRounds))
 		default:
 			if err := r.waiting.add(r.key, wait{r.req.Caller, weigh(rec.Params, outcome.Result), rec.expires()}); err != nil {
 				rec.finish(mcp.TaskFailed, nil, mcp.Errorf(mcp.CodeInternal, "%v; answer or cancel some", err))
