@@ -24,9 +24,8 @@ const module = "github.com/kedge-mcp/kedge"
 var knowRevisions = map[string]string{
 	"internal/adapter":          "it is the server's era adapter",
 	"client":                    "it is the client's era adapter",
-	"client/internal/transport": "a session begins with initialize",
-	"internal/httpserver":       "a session begins with initialize, and one revision primes its streams",
-	"internal/jsonrpc":          "the one parse lifts the stateless era's names out of _meta",
+	"client/internal/transport": "Streamable HTTP is not the same in the two eras",
+	"internal/jsonrpc":          "the parser allocates nothing for the stateless era's names in _meta",
 	"internal/upstream":         "a handshake-era process cannot be shared as a stateless one can",
 	"internal/check/probe":      "it speaks each era by hand",
 	"internal/cli":              "the user names a revision",

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -199,4 +200,25 @@ func rewriteEach(o mcp.Object, name string, rewrite func(mcp.Object) mcp.Object)
 		}
 	}
 	return o.With(name, jsonx.Array(elements)), nil
+}
+
+// renderError gives err the form that the handshake era has for it.
+func renderError(method string, err error) (mcp.Object, error) {
+	coded, isCoded := errors.AsType[*mcp.Error](err)
+	cannotAsk := isCoded && coded.Code == mcp.CodeMissingCapability || errors.Is(err, errUnanswered)
+	switch {
+	case cannotAsk && method == mcp.MethodCallTool: // so that the model learns why
+		return mcp.NewObject(mcp.ToolResult{Content: []mcp.Content{mcp.Text(err.Error())}, IsError: true})
+	case cannotAsk:
+		return nil, mcp.Errorf(mcp.CodeInvalidRequest, "%v", err)
+	case isCoded && method == mcp.MethodReadResource && coded.Code == mcp.CodeInvalidParams:
+		if data, _ := mcp.ParseObject(coded.Data); data.Get("uri") != nil {
+			return nil, legacyNotFound(coded)
+		}
+	}
+	return nil, err
+}
+
+func legacyNotFound(err *mcp.Error) error {
+	return &mcp.Error{Code: revision.CodeResourceNotFound, Message: err.Message, Data: err.Data}
 }

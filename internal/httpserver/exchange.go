@@ -9,9 +9,7 @@ import (
 	"time"
 
 	"github.com/kedge-mcp/kedge/internal/adapter"
-	"github.com/kedge-mcp/kedge/internal/header"
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
-	"github.com/kedge-mcp/kedge/internal/revision"
 	"github.com/kedge-mcp/kedge/internal/session"
 	"github.com/kedge-mcp/kedge/internal/sse"
 )
@@ -130,10 +128,10 @@ func (x *exchange) beginLocked() {
 		if x.recording = x.journal.record(x.peer.Caller, x.session.ID(), x.requestID); x.recording != nil {
 			opening.ID = x.recording.position()
 		}
-		if revision.Revision(x.session.Client.Revision).HasPrimingEvents() {
+		if x.peer.ExpectsPriming(x.session) {
 			opening.Data = []byte{}
 		}
-	} else if revision.Revision(x.r.Header.Get(header.Version)).HasPrimingEvents() && x.position != "" {
+	} else if x.peer.ExpectsPriming(nil) && x.position != "" {
 		opening.Data = []byte{} // the official TypeScript client takes an id only from an event with data
 	}
 	first := []byte(sse.Comment)

@@ -46,7 +46,8 @@ func NewGuard(publicURL string, hosts, origins []string) (*Guard, error) {
 		if !ok {
 			return nil, fmt.Errorf("%q needs a scheme and a host, such as https://mcp.example.com", text)
 		}
-		if g.origins = append(g.origins, origin); i == 0 && publicURL != "" {
+		g.origins = append(g.origins, origin)
+		if i == 0 && publicURL != "" {
 			g.hosts = append(g.hosts, host)
 		}
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/kedge-mcp/kedge/internal/header"
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
 	"github.com/kedge-mcp/kedge/internal/quota"
-	"github.com/kedge-mcp/kedge/internal/revision"
 	"github.com/kedge-mcp/kedge/internal/sse"
 )
 
@@ -146,7 +145,7 @@ func (x *exchange) post() error {
 	case !msg.IsRequest():
 		x.w.WriteHeader(http.StatusAccepted)
 	default:
-		if msg.Method == revision.MethodInitialize {
+		if call.StartsSession() {
 			x.w.Header().Set(header.Session, x.peer.Token)
 		}
 		x.respond(http.StatusOK, (&jsonrpc.Message{ID: msg.ID, Result: result}).Append)
