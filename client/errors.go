@@ -24,7 +24,8 @@ type Error struct {
 	// SafeToRetry says that sending the request again cannot do anything twice:
 	// it did not run, or it only reads.
 	SafeToRetry bool
-	Err         error
+	// Err is the cause.
+	Err error
 }
 
 func (e *Error) Error() string {
@@ -35,6 +36,7 @@ func (e *Error) Error() string {
 	return text
 }
 
+// Unwrap returns e.Err.
 func (e *Error) Unwrap() error { return e.Err }
 
 // A ToolError is a tool that ran and reported failure, as [Call] returns it.

@@ -38,16 +38,6 @@ type link struct {
 	questions map[string]context.CancelCauseFunc // being answered from Options, by id
 }
 
-// terms are what the two sides have agreed.
-type terms struct {
-	revision revision.Revision
-	// discovery is nil until they have, and result is its raw form.
-	discovery *mcp.Discovery
-	result    mcp.Object
-	// meta goes with every stateless-era request that the client itself makes.
-	meta mcp.Object
-}
-
 func (c *Client) newLink(open func(transport.Config) (transport.Transport, error)) (*link, error) {
 	l := &link{
 		client: c, session: newSession(), closed: make(chan struct{}),

@@ -43,22 +43,22 @@ var (
 // A list is reused for as long as the server's ttlMs allows, unless the server
 // announces a change.
 func (c *Client) Tools(ctx context.Context) iter.Seq2[mcp.Tool, error] {
-	return entries(ctx, c, toolList, c.checkTool)
+	return c.entries(ctx, toolList, c.checkTool)
 }
 
 // Resources yields the server's resources, as [Client.Tools] does its tools.
 func (c *Client) Resources(ctx context.Context) iter.Seq2[mcp.Resource, error] {
-	return entries(ctx, c, resourceList, func(r *mcp.Resource) error { return require("uri", r.URI) })
+	return c.entries(ctx, resourceList, func(r *mcp.Resource) error { return require("uri", r.URI) })
 }
 
 // Templates yields the server's resource templates, as [Client.Tools] does its tools.
 func (c *Client) Templates(ctx context.Context) iter.Seq2[mcp.Template, error] {
-	return entries(ctx, c, templateList, func(t *mcp.Template) error { return require("uriTemplate", t.URITemplate) })
+	return c.entries(ctx, templateList, func(t *mcp.Template) error { return require("uriTemplate", t.URITemplate) })
 }
 
 // Prompts yields the server's prompts, as [Client.Tools] does its tools.
 func (c *Client) Prompts(ctx context.Context) iter.Seq2[mcp.Prompt, error] {
-	return entries(ctx, c, promptList, func(p *mcp.Prompt) error { return require("name", p.Name) })
+	return c.entries(ctx, promptList, func(p *mcp.Prompt) error { return require("name", p.Name) })
 }
 
 func require(member, value string) error {
@@ -94,7 +94,7 @@ func (c *Client) relearnTools(ctx context.Context) bool {
 	return true
 }
 
-func entries[T any](ctx context.Context, c *Client, l list, check func(*T) error) iter.Seq2[T, error] {
+func (c *Client) entries[T any](ctx context.Context, l list, check func(*T) error) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		err := c.eachEntry(ctx, l, func(raw json.RawMessage) bool {
 			var entry T
@@ -131,7 +131,8 @@ func (c *Client) eachEntry(ctx context.Context, l list, yield func(json.RawMessa
 		if err != nil {
 			return err
 		}
-		if whole.add(p, params == nil); p.next == nil {
+		whole.add(p, params == nil)
+		if p.next == nil {
 			c.catalog.put(l, whole)
 		}
 		if !yieldAll(p.entries, yield) || p.next == nil {

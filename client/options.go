@@ -51,11 +51,11 @@ type Options struct {
 	HTTPClient *http.Client
 	// Header is sent with every HTTP request.
 	Header http.Header
-	// MaxSize bounds one message from the server. The default is 16 MiB.
+	// MaxSize bounds, in bytes, one message from the server. The default is 16 MiB.
 	MaxSize int
 
-	// Middleware wraps each request that the typed methods make, except
-	// subscriptions. For [Client.Handle], wrap the Client itself.
+	// Middleware wraps the requests of every method but [Client.Listen] and
+	// [Client.Handle]. For the latter, wrap the Client itself.
 	Middleware func(mcp.Handler) mcp.Handler
 
 	// Logger hears of what the client skips and repairs. The default is

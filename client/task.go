@@ -34,7 +34,7 @@ func (c *Client) StartTask(ctx context.Context, tool string, args any) (*mcp.Tas
 	if err != nil {
 		return nil, err
 	}
-	result, err := c.converse(ctx, mcp.MethodCallTool, params, true)
+	result, err := c.doWithTasks(ctx, mcp.MethodCallTool, params)
 	if err != nil {
 		return nil, err
 	}
@@ -43,13 +43,13 @@ func (c *Client) StartTask(ctx context.Context, tool string, args any) (*mcp.Tas
 
 // Task returns the present state of the task with the given id.
 func (c *Client) Task(ctx context.Context, id string) (*mcp.Task, error) {
-	result, err := c.converse(ctx, mcp.MethodGetTask, taskParams(id), true)
+	result, err := c.doWithTasks(ctx, mcp.MethodGetTask, taskParams(id))
 	return decode[mcp.Task](mcp.MethodGetTask, result.Without("resultType"), err)
 }
 
 // CancelTask asks the server to stop a task. It may have finished already.
 func (c *Client) CancelTask(ctx context.Context, id string) error {
-	_, err := c.converse(ctx, mcp.MethodCancelTask, taskParams(id), true)
+	_, err := c.doWithTasks(ctx, mcp.MethodCancelTask, taskParams(id))
 	return err
 }
 
@@ -110,7 +110,7 @@ type taskWatch struct {
 
 // next acts on the task's state, and returns the state after it.
 func (w *taskWatch) next(ctx context.Context, task *mcp.Task) (*mcp.Task, error) {
-	if report, _ := ctx.Value(progressKey{}).(func(mcp.Progress)); report != nil && task.Message != w.message && task.Message != "" {
+	if report := progressFrom(ctx); report != nil && task.Message != w.message && task.Message != "" {
 		report(mcp.Progress{Progress: float64(w.polls), Message: task.Message})
 	}
 	w.message = task.Message
@@ -161,7 +161,7 @@ func (w *taskWatch) answer(ctx context.Context, task *mcp.Task) error {
 		w.answered[key] = true
 	}
 	return persist(ctx, 0, func() error { // a server ignores the answer to a question that is no longer open
-		_, err := w.client.converse(ctx, mcp.MethodUpdateTask, taskParams(w.id).With("inputResponses", answers.JSON()), true)
+		_, err := w.client.doWithTasks(ctx, mcp.MethodUpdateTask, taskParams(w.id).With("inputResponses", answers.JSON()))
 		return err
 	})
 }
