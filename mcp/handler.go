@@ -12,7 +12,6 @@ import (
 	"encoding/json"
 	"net/http"
 	"strings"
-	"time"
 )
 
 // A Handler answers requests. It must be safe for concurrent use.
@@ -90,28 +89,6 @@ type Client struct {
 	Capabilities ClientCapabilities
 	// Revision is the protocol revision in use, such as "2025-11-25".
 	Revision string
-}
-
-// A Caller is an authenticated user or service. Requests share it, so it is
-// never changed.
-type Caller struct {
-	// Issuer vouches for Subject. Together they are the caller's identity,
-	// which outlasts any one token.
-	Issuer, Subject string
-	Scopes          []string
-	// Claims are those of the caller's token, if it has any.
-	Claims Object
-	// Expires is when the credentials lapse; zero for never.
-	Expires time.Time
-}
-
-// Identity returns a string that is the same for the same caller and differs
-// between callers. It is "" for a nil Caller.
-func (c *Caller) Identity() string {
-	if c == nil {
-		return ""
-	}
-	return c.Issuer + "\x00" + c.Subject
 }
 
 // A Session is a handshake-era conversation. Its data is the same on every

@@ -19,7 +19,7 @@ type InputRequired struct {
 	Requests map[string]InputRequest `json:"inputRequests,omitempty"`
 	// State comes back as the retry's "requestState". Transports seal it, so a
 	// Handler gets only state that it issued for this caller and these
-	// arguments, and gets it once.
+	// arguments. Unless the server runs with no store, it gets it only once.
 	State string `json:"requestState,omitempty"`
 }
 

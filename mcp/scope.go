@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/kedge-mcp/kedge/internal/jsonx"
@@ -34,14 +33,4 @@ func (r *Request) Require(scopes ...string) error {
 		return nil
 	}
 	return &ScopeError{scopes}
-}
-
-// Holds reports whether c has all of scopes. A nil Caller has none.
-func (c *Caller) Holds(scopes ...string) bool {
-	for _, scope := range scopes {
-		if c == nil || !slices.Contains(c.Scopes, scope) {
-			return false
-		}
-	}
-	return true
 }

@@ -58,12 +58,3 @@ type Task struct {
 	Result   Object                  `json:"result,omitzero"`
 	Error    *Error                  `json:"error,omitempty"`
 }
-
-// CheckTasks returns nil if a client with these capabilities supports tasks,
-// and an [*Error] that names the missing capability if not.
-func (c *ClientCapabilities) CheckTasks() error {
-	if c.Extensions.Get(ExtensionTasks) == nil {
-		return missing("run as a task", `{"extensions":{"`+ExtensionTasks+`":{}}}`)
-	}
-	return nil
-}

@@ -140,6 +140,11 @@ func greetStatelessly(ctx context.Context, _ none) (mcp.Object, error) {
 	if name := answer.Object("content").Text("name"); name != "" {
 		return mcp.NewObject(mcp.ToolResult{Content: []mcp.Content{mcp.Text("Hello, " + name + "!")}})
 	}
+	return askName()
+}
+
+// askName returns the raw result that asks for the user's name, with no state.
+func askName() (mcp.Object, error) {
 	q, err := form("What is your name?", `{"type":"object","properties":{"name":{"type":"string"}},"required":["name"]}`)
 	if err != nil {
 		return nil, err

@@ -90,13 +90,6 @@ func askNameFirst(next mcp.Handler) mcp.Handler {
 			named.Params = req.Params.With("arguments", form)
 			return next.Handle(ctx, &named)
 		}
-		question, err := mcp.NewObject(mcp.ElicitParams{
-			Message: "What is your name?",
-			Schema:  []byte(`{"type":"object","properties":{"name":{"type":"string"}},"required":["name"]}`),
-		})
-		if err != nil {
-			return nil, err
-		}
-		return mcp.InputRequired{Requests: map[string]mcp.InputRequest{"user_name": {Method: mcp.MethodElicit, Params: question}}}.Result()
+		return askName()
 	})
 }

@@ -79,6 +79,7 @@ func (s *server) read(in *lines.Reader) error {
 	}
 }
 
+// receive reports false once the connection is closing. A cut line was too long.
 func (s *server) receive(line []byte, cut bool) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
