@@ -23,7 +23,7 @@ func Packages(t testing.TB, folder string) string {
 		Missing(t, "the npm packages are not installed: run `npm ci` in "+folder)
 	}
 	if exec.Command(Program(t, "node"), "-e", "process.exit(parseInt(process.versions.node) < 26 ? 1 : 0)").Run() != nil {
-		Missing(t, "the node on the PATH is older than version 22")
+		Missing(t, "the node on the PATH is older than version 26")
 	}
 	return dir
 }
