@@ -247,6 +247,27 @@ func TestCustomMethods(t *testing.T) {
 	})
 }
 
+func TestACustomMethodKeepsAnotherRequestsCodeToItself(t *testing.T) {
+	everywhere(t, func(t *testing.T, w kedgetest.Wire) {
+		s := newShop(nil)
+		kedge.AddMethod(s.Server, "shop/order", func(context.Context, none) (none, error) {
+			return none{}, fmt.Errorf("paid, but the depot says: %w", mcp.MethodNotFound("depot/ship"))
+		})
+		kedge.AddMethod(s.Server, "shop/refuse", func(context.Context, none) (none, error) {
+			return none{}, mcp.Errorf(mcp.CodeInvalidParams, "not today")
+		})
+		c := w.Connect(t, s, nil)
+		_, err := c.Request(t.Context(), "shop/order", nil)
+		expect.Error(t, err, "paid, but the depot says")
+		expect.Equal(t, code(err), mcp.CodeInternal)
+		failed, _ := errors.AsType[*client.Error](err)
+		expect.Equal(t, failed.SafeToRetry, false)
+
+		_, err = c.Request(t.Context(), "shop/refuse", nil)
+		expect.Equal(t, code(err), mcp.CodeInvalidParams)
+	})
+}
+
 func TestCapabilitiesFollowWhatIsRegistered(t *testing.T) {
 	everywhere(t, func(t *testing.T, w kedgetest.Wire) {
 		s := kedge.NewServer("bare", "1", nil)

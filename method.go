@@ -10,6 +10,8 @@ import (
 // AddMethod serves a method of your own or, if its name begins with
 // "notifications/", receives a notification. In is decoded from the parameters
 // and validated like a tool's arguments. Out must encode as a JSON object.
+//
+// An error from fn fails the request. To choose its code, return a bare [*mcp.Error].
 func AddMethod[In, Out any](s *Server, method string, fn func(context.Context, In) (Out, error)) {
 	in := newInput[In](fmt.Sprintf("method %q", method), nil)
 	s.mu.Lock()
@@ -22,9 +24,10 @@ func AddMethod[In, Out any](s *Server, method string, fn func(context.Context, I
 		if err != nil {
 			return nil, mcp.Errorf(mcp.CodeInvalidParams, "%s: %v", method, err)
 		}
-		out, err := fn(newCall(ctx, req), params)
+		c := newCall(ctx, req)
+		out, err := fn(c, params)
 		if err != nil {
-			return nil, err
+			return nil, c.failure(err)
 		}
 		return mcp.NewObject(out)
 	}
