@@ -119,6 +119,51 @@ func TestMistakes(t *testing.T) {
 	}
 }
 
+func TestMistakesInYAMLItself(t *testing.T) {
+	const head = "version: 1\nsources:\n  s:\n    command: x\n"
+	aliases, merges := "a0: &a0 [x]\n", "a0: &a0 {x: 1}\n"
+	for i := 1; i < 14; i++ {
+		many := strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9)
+		aliases += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i, many)
+		merges += fmt.Sprintf("a%d: &a%[1]d {<<: [%s]}\n", i, many)
+	}
+	for text, want := range map[string]string{
+		head + "    command: y":           `:5: mapping key "command" already defined at line 4`,
+		head + "   args: y":               ":5: did not find expected key; check the indentation",
+		head + "    args: \"sesame\n\n\n": ":5: found unexpected end of stream",
+		head + "    args: [${HOME}]":      "${ in 'single quotes'",
+		head + "    args: *sesame":        ":5: no anchor has the name",
+		head + "    args: {{ sesame }}":   ":5: a key must be a single value",
+		head + "    args: !!int sesame":   "does not fit the !! tag",
+		head + "    <<: sesame":           ":5: map merge requires map",
+		head + "    remote-roots: sesame": ":5: remote-roots must be true or false",
+		"sources: &a\n  s: *a":            ":2: anchor 'a' value contains itself",
+		"s: &a\n  <<: *a":                 ":2: merge-key: cyclic merge alias",
+		aliases:                           "excessive aliasing",
+		merges:                            "excessive aliasing",
+		"a: " + strings.Repeat("[", 1e5):  ":1: exceeded max depth",
+	} {
+		_, err := config.Load(write(t, filepath.Join(t.TempDir(), "kedge.yaml"), text))
+		if got := fmt.Sprint(err); !strings.Contains(got, want) || strings.Contains(got, "sesame") || strings.Contains(got, "go-yaml") {
+			t.Errorf("%.200s\ngot  %s\nwant %s", text, got, want)
+		}
+	}
+}
+
+func TestMergesAndBooleans(t *testing.T) {
+	f := load(t, filepath.Join(t.TempDir(), "kedge.yaml"), `version: 1
+sources:
+  a: &a {command: first, remote-roots: Off}
+  b: &b {command: second, remote-roots: yes, revision: 2025-06-18}
+  both: {<<: [*a, *b]}
+  own: {<<: *b, command: third}`)
+	var got []string
+	for _, s := range f.Sources {
+		got = append(got, fmt.Sprint(s.Command, " ", s.RemoteRoots, " ", s.Revision))
+	}
+	expect.Equal(t, got, []string{"[first] false ", "[second] true 2025-06-18", "[first] false 2025-06-18", "[third] true 2025-06-18"})
+}
+
 func TestVSCode(t *testing.T) {
 	t.Setenv("KEDGE_INPUT_API_KEY", "sesame")
 	t.Setenv("LEVEL", "debug")

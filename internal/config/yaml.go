@@ -1,12 +1,7 @@
 package config
 
 import (
-	"bytes"
-	"cmp"
-	"errors"
-	"io"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -46,39 +41,6 @@ func (f *File) readYAML(text []byte) error {
 	}
 	f.Sources, err = d.sources(doc.Sources)
 	return err
-}
-
-func parseYAML(text []byte) (*yaml.Node, error) {
-	var doc, extra yaml.Node
-	stream := yaml.NewDecoder(bytes.NewReader(text))
-	switch err := stream.Decode(&doc); {
-	case errors.Is(err, io.EOF):
-		return nil, errors.New("it has only comments; it needs `version: 1` and `sources`")
-	case err != nil:
-		return nil, cmp.Or(findStray(text), err)
-	}
-	for {
-		if err := stream.Decode(&extra); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, err
-		} else if !isNull(extra.Content[0]) {
-			return nil, errorAt(extra.Line, "a second document starts here; remove the ---")
-		}
-	}
-	// Decoding refuses repeated keys, and aliases that loop or multiply without bound.
-	return doc.Content[0], doc.Decode(new(any))
-}
-
-var strays = regexp.MustCompile("(?m)^( *\t|```|[^#\n]*:\u00a0)")
-
-// findStray looks for what pasting brings in, and the parser has no words for.
-func findStray(text []byte) error {
-	at := strays.FindIndex(text)
-	if at == nil {
-		return nil
-	}
-	return errorAt(1+bytes.Count(text[:at[0]], []byte("\n")), "this line has a tab, a no-break space or a ``` fence; YAML is laid out with plain spaces only")
 }
 
 func (d decoder) settings(n *yaml.Node) ([]Setting, error) {
