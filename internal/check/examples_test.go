@@ -280,7 +280,9 @@ var examples = map[string]example{
 	"order-differs": {alternating(goodTool+","+otherTool, otherTool+","+goodTool), listing(goodTool, otherTool)},
 	"plain-http":    {bad: remote},
 
-	"not-signed-in":        {guarded("Bearer"), guarded("Bearer").with(withKey)},
+	"not-signed-in":        {oauth("", "").with(func(t *probe.Target) { t.Options.Header.Del("Authorization") }), oauth("", "")},
+	"no-api-key":           {guarded("Bearer"), guarded("Bearer").with(withKey)},
+	"credentials-refused":  {guarded("Bearer").with(func(t *probe.Target) { t.Options.Header.Set("Authorization", "Bearer another") }), guarded("Bearer")},
 	"no-challenge":         {guarded("").with(withKey), guarded(`Bearer realm="shop"`).with(withKey)},
 	"resource-metadata":    {oauth(`"resource":"~/other"`, ""), oauth("", "")},
 	"no-resource-metadata": {guarded("Bearer", issuerPath, "{"+endpoints+pkce+registers+"}").with(withKey), oauth("", "")},

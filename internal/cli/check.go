@@ -110,7 +110,7 @@ func (f *checkFlags) write(t *catalogTarget, report *check.Report) error {
 func (t *catalogTarget) gather(target probe.Target) (_ *probe.Evidence, err error) {
 	if t.saved != "" {
 		c, err := t.load()
-		return &probe.Evidence{Catalog: c}, err
+		return probe.Saved(c), err
 	}
 	ctx, cancel := t.bounded()
 	defer cancel()

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/kedge-mcp/kedge/auth/oauth"
 	"github.com/kedge-mcp/kedge/internal/authmeta"
 )
 
@@ -35,13 +36,38 @@ func (p *prober) tryAuth(ctx context.Context, first *exchange) bool {
 		first = signedIn.turn(ctx)
 	}
 	if first.status == 0 || first.status == http.StatusUnauthorized || first.status == http.StatusForbidden {
-		p.note(Denied, "%s: %v", first.method, first.err)
+		p.noteDenial(first)
 		return false
 	}
-	if p.Resource == nil && p.Issuer == nil && !p.saw(ResourceMetadata) && first.err == nil && !p.SkipCopilot {
+	if !p.usesOAuth() && first.err == nil && !p.SkipCopilot {
 		p.tryBareKey(ctx)
 	}
 	return true
+}
+
+// usesOAuth reports whether the server has named, or is, an issuer.
+func (p *prober) usesOAuth() bool {
+	return p.Resource != nil || p.Issuer != nil || p.saw(ResourceMetadata)
+}
+
+// noteDenial tells credentials that were refused from those that were lacking.
+// Without OAuth, any header of the user's may have been meant as the key.
+func (p *prober) noteDenial(x *exchange) {
+	_, tokenRefused := errors.AsType[*oauth.Error](x.err)
+	sent := p.Options.Header.Get("Authorization") != "" || p.Options.Header.Get("X-Api-Key") != "" || p.wire.url.User != nil ||
+		!p.usesOAuth() && (len(p.Options.Header) > 0 || p.wire.url.RawQuery != "")
+	why := x.err
+	if errors.Is(why, oauth.ErrSignInRequired) && !p.usesOAuth() { // there is nowhere to sign in
+		why = errors.New("HTTP 401, and the server names no OAuth issuer")
+	}
+	switch {
+	case sent || tokenRefused || x.status == http.StatusForbidden:
+		p.note(Refused, "%s: %v", x.method, why)
+	case p.usesOAuth():
+		p.note(NotSignedIn, "%s: %v", x.method, why)
+	default:
+		p.note(NoKey, "%s: %v", x.method, why)
+	}
 }
 
 // followChain sends no credentials, and goes only where a client's sign-in would.

@@ -14,8 +14,7 @@ import (
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
-// Evidence is all that is known of a server. Of a saved list, that is the
-// Catalog alone.
+// Evidence is all that is known of a server.
 type Evidence struct {
 	// URL is nil unless the server has one. It has no user and no query.
 	URL *url.URL
@@ -61,7 +60,9 @@ type Fault int
 // The faults. Package check says what each means.
 const (
 	Unreachable Fault = iota
-	Denied
+	NotSignedIn
+	NoKey
+	Refused
 	Slow
 	InvalidMessage
 	StrayOutput

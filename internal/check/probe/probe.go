@@ -116,9 +116,21 @@ func (p *prober) tryCommand(ctx context.Context) {
 	p.tryCall(ctx, c)
 }
 
+// Saved returns the evidence of a catalogue that was read from a file.
+func Saved(c *catalog.Catalog) *Evidence {
+	e := &Evidence{Catalog: c}
+	e.skipWire("a saved list")
+	return e
+}
+
+func (e *Evidence) skipWire(what string) {
+	e.skip("the handshake, the deployment and signing in, which %s cannot show; check the server's URL", what)
+}
+
 // Handler lists the tools of a server in this process, as like and as Copilot Studio.
 func Handler(ctx context.Context, h mcp.Handler, like mcp.Request) (_ *Evidence, err error) {
 	e := new(Evidence)
+	e.skipWire("a configuration")
 	if e.Catalog, err = catalog.Fetch(ctx, h, like); err != nil {
 		return nil, err
 	}
