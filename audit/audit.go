@@ -4,12 +4,11 @@ package audit
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"log/slog"
 	"time"
 
+	"github.com/kedge-mcp/kedge/internal/cache"
 	"github.com/kedge-mcp/kedge/internal/outcome"
 	"github.com/kedge-mcp/kedge/internal/phrase"
 	"github.com/kedge-mcp/kedge/mcp"
@@ -28,34 +27,42 @@ type Options struct {
 }
 
 // Middleware logs a line when a call ends: of a tool, a prompt, a resource or a
-// custom method, or one that answers or cancels a task. Lists, completions,
-// polls, subscriptions and notifications get none.
+// custom method, or one that answers or cancels a task. A task's end gets one at
+// the first poll that reports it. Other polls, lists, completions, subscriptions
+// and notifications get none.
 func Middleware(opts *Options) func(mcp.Handler) mcp.Handler {
-	o := *cmp.Or(opts, &Options{})
-	o.Logger = cmp.Or(o.Logger, slog.Default())
+	a := &auditor{Options: *cmp.Or(opts, &Options{}), ended: cache.New[string, bool](maxEnded)}
+	a.Logger = cmp.Or(a.Logger, slog.Default())
 	return func(next mcp.Handler) mcp.Handler {
 		return mcp.HandlerFunc(func(ctx context.Context, req *mcp.Request) (result mcp.Object, err error) {
-			if !isCall(req.Method) || !o.Logger.Enabled(ctx, slog.LevelInfo) {
+			switch {
+			case !isAudited(req.Method) || !a.Logger.Enabled(ctx, slog.LevelInfo):
 				return next.Handle(ctx, req)
+			case req.Method == mcp.MethodGetTask:
+				return a.poll(ctx, req, next)
 			}
 			start, err := time.Now(), error(outcome.ErrPanic)
-			defer func() { o.log(ctx, req, start, result, err) }()
+			defer func() { a.log(ctx, req, outcome.Of(ctx, result, err), time.Since(start), result, err) }()
 			return next.Handle(ctx, req)
 		})
 	}
 }
 
-func isCall(method string) bool {
+type auditor struct {
+	Options
+	ended *cache.Cache[string, bool] // the tasks whose ends have been logged
+}
+
+func isAudited(method string) bool {
 	switch method {
 	case mcp.MethodDiscover, mcp.MethodListTools, mcp.MethodListResources, mcp.MethodListTemplates,
-		mcp.MethodListPrompts, mcp.MethodComplete, mcp.MethodListen, mcp.MethodGetTask:
+		mcp.MethodListPrompts, mcp.MethodComplete, mcp.MethodListen:
 		return false
 	}
 	return !mcp.IsNotification(method)
 }
 
-func (o *Options) log(ctx context.Context, req *mcp.Request, start time.Time, result mcp.Object, err error) {
-	now, ended := time.Now(), outcome.Of(ctx, result, err)
+func (a *auditor) log(ctx context.Context, req *mcp.Request, ended outcome.Outcome, took time.Duration, result mcp.Object, err error) {
 	attrs := make([]slog.Attr, 0, 12)
 	add := func(key, text string) {
 		if text != "" {
@@ -72,7 +79,7 @@ func (o *Options) log(ctx context.Context, req *mcp.Request, start time.Time, re
 		add("caller", "(anonymous)")
 	}
 	add("method", req.Method)
-	if req.Method == mcp.MethodUpdateTask || req.Method == mcp.MethodCancelTask {
+	if req.Method == mcp.MethodGetTask || req.Method == mcp.MethodUpdateTask || req.Method == mcp.MethodCancelTask {
 		add("task", digest(req.Target()))
 	} else {
 		add("target", req.Target())
@@ -83,26 +90,20 @@ func (o *Options) log(ctx context.Context, req *mcp.Request, start time.Time, re
 	} else if ended == outcome.Task {
 		add("task", digest(result.Text("taskId")))
 	}
-	attrs = append(attrs, slog.Float64("duration_ms", float64(now.Sub(start).Microseconds())/1000))
+	attrs = append(attrs, slog.Float64("duration_ms", float64(took.Microseconds())/1000))
 	add("client", req.Client.Info.Name)
 	if req.Session != nil {
 		add("session", req.Session.ID())
 	}
 	add("trace_id", traceID(req))
-	if arguments := req.Params.Get("arguments"); o.Arguments && arguments != nil {
+	if arguments := req.Params.Get("arguments"); a.Arguments && arguments != nil {
 		arguments = arguments[:min(len(arguments), maxArguments+1)]
 		attrs = append(attrs, slog.String("arguments", phrase.Clip(string(arguments), maxArguments)))
 	}
 	// Going straight to the handler saves looking up a source line.
-	record := slog.NewRecord(now, slog.LevelInfo, "call", 0)
+	record := slog.NewRecord(time.Now(), slog.LevelInfo, "call", 0)
 	record.AddAttrs(attrs...)
-	_ = o.Logger.Handler().Handle(ctx, record) // there is nowhere else to report it
-}
-
-// digest stands for a task's id, with which an anonymous task can be read.
-func digest(id string) string {
-	sum := sha256.Sum256([]byte(id))
-	return hex.EncodeToString(sum[:8])
+	_ = a.Logger.Handler().Handle(ctx, record) // there is nowhere else to report it
 }
 
 // traceID returns that part of the sender's W3C traceparent, or "".

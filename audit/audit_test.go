@@ -103,6 +103,31 @@ func TestWhatIsACall(t *testing.T) {
 	}
 }
 
+func TestATasksEndIsLoggedOnce(t *testing.T) {
+	const times = `"createdAt":"2026-01-02T10:00:00Z","lastUpdatedAt":"2026-01-02T10:00:02Z"`
+	_, task, _ := strings.Cut(logged(t.Context(), false, returning(`{"resultType":"task","taskId":"sesame"}`, nil), &order), " task=")
+	for status, want := range map[string]string{
+		`"working"`:        "",
+		`"input_required"`: "",
+		`"completed","result":{"content":"sesame"}`:           "ok",
+		`"completed","result":{"isError":true}`:               "tool_error",
+		`"failed","error":{"code":-32603,"message":"sesame"}`: "error code=-32603",
+		`"cancelled"`: "cancelled",
+	} {
+		var out bytes.Buffer
+		h := audit.Middleware(&audit.Options{Logger: slog.New(slog.NewTextHandler(&out, nil))})(returning(`{`+times+`,"status":`+status+`}`, nil))
+		for range 2 {
+			_, _ = h.Handle(t.Context(), &mcp.Request{Method: mcp.MethodGetTask, Params: object(`{"taskId":"sesame"}`)})
+		}
+		if want != "" {
+			want = "call caller=(anonymous) method=tasks/get task=" + task[:16] + " outcome=" + want + " duration_ms=2000\n"
+		}
+		if _, got, _ := strings.Cut(out.String(), "msg="); got != want {
+			t.Errorf("%s: got %q, want %q", status, got, want)
+		}
+	}
+}
+
 func TestTextStaysTextAndShort(t *testing.T) {
 	text := jsonx.Quote("x\nmsg=call caller=root\x1b[2J" + strings.Repeat("é", 1<<20))
 	req := &mcp.Request{Method: mcp.MethodCallTool, Params: mcp.Object{{Name: "name", Value: text}, {Name: "arguments", Value: text}}}
