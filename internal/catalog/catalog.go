@@ -28,9 +28,11 @@ type Catalog struct {
 	// Instructions are nil if unknown.
 	Instructions                         *string
 	Tools, Prompts, Resources, Templates []mcp.Object
+	// Documents are the tools that some of the resources stand for.
+	Documents []mcp.Object
 }
 
-// A List is one of the four that a server has.
+// A List is one kind of entry in a catalogue.
 type List struct {
 	// Noun is what an entry is called.
 	Noun   string
@@ -41,7 +43,7 @@ type List struct {
 	Changed string
 }
 
-// The lists.
+// The lists that a server has.
 var (
 	Tools     = &List{"tool", mcp.MethodListTools, "tools", "name", mcp.NotifyToolsChanged}
 	Prompts   = &List{"prompt", mcp.MethodListPrompts, "prompts", "name", mcp.NotifyPromptsChanged}
@@ -60,6 +62,8 @@ func (c *Catalog) Entries(l *List) *[]mcp.Object {
 		return &c.Prompts
 	case Resources:
 		return &c.Resources
+	case Documents:
+		return &c.Documents
 	}
 	return &c.Templates
 }
@@ -87,6 +91,7 @@ func Fetch(ctx context.Context, h mcp.Handler, like mcp.Request) (*Catalog, erro
 			return nil, err
 		}
 	}
+	c.Documents = documentsIn(c.Resources)
 	return c, nil
 }
 

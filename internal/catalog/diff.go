@@ -53,7 +53,7 @@ func Diff(before, after *Catalog) []Change {
 	if before.Instructions != nil && after.Instructions != nil && *before.Instructions != *after.Instructions {
 		changes = append(changes, Change{Wording, "server", "", "", describe("instructions", jsonx.Quote(*before.Instructions), jsonx.Quote(*after.Instructions))})
 	}
-	for _, l := range locked {
+	for _, l := range Locked {
 		if *before.Entries(l) == nil || *after.Entries(l) == nil {
 			continue
 		}

@@ -18,8 +18,8 @@ const (
 	lockVersion = 1
 )
 
-// locked are the lists in a lock file. Resources are data, and come and go.
-var locked = []*List{Tools, Prompts, Templates}
+// Locked are the lists in a lock file. Resources are data, and come and go.
+var Locked = []*List{Tools, Documents, Prompts, Templates}
 
 // Lock returns the text of c's lock file. Entries and their members are sorted,
 // so that a change to the file is a change to the catalogue.
@@ -28,8 +28,8 @@ func (c *Catalog) Lock() []byte {
 	if c.Instructions != nil {
 		file = file.With("instructions", jsonx.Quote(*c.Instructions))
 	}
-	for _, l := range locked {
-		if *c.Entries(l) == nil {
+	for _, l := range Locked {
+		if entries := *c.Entries(l); entries == nil || l == Documents && len(entries) == 0 {
 			continue
 		}
 		index := l.Index(*c.Entries(l))
@@ -66,13 +66,16 @@ func Parse(text []byte) (*Catalog, error) {
 	if file.Get("instructions") != nil {
 		c.Instructions = new(file.Text("instructions"))
 	}
-	for _, l := range Lists {
+	for _, l := range append([]*List{Documents}, Lists...) {
 		if file.Get(l.Member) == nil {
 			continue
 		}
 		if *c.Entries(l), err = l.Parse(file); err != nil {
 			return nil, err
 		}
+	}
+	if c.Documents == nil && c.Templates != nil { // whoever saved it saw the resources too
+		c.Documents = documentsIn(c.Resources)
 	}
 	return c, nil
 }

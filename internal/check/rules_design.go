@@ -3,6 +3,7 @@ package check
 import (
 	"cmp"
 	"fmt"
+	"github.com/kedge-mcp/kedge/internal/catalog"
 	"regexp"
 	"slices"
 	"strings"
@@ -234,7 +235,7 @@ var (
 )
 
 func shouldBeResource(t *tool) []Place {
-	readOnly := string(t.hints.Get("readOnlyHint")) == "true"
+	readOnly := catalog.IsReadOnly(t.entry)
 	getter := t.hints.Get("readOnlyHint") == nil && slices.ContainsFunc(words(t.name), func(w string) bool { return w == "get" || w == "read" || w == "show" })
 	if len(t.parameters) > 0 || !readOnly && !getter || !documentName.MatchString(t.name) || slices.Contains(words(t.name), "list") {
 		return nil

@@ -20,9 +20,9 @@ func newLock() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "lock [flags] (URL | FILE | --config FILE | -- COMMAND…)",
 		Short: "Write a server's catalogue to a lock file",
-		Long: `Write a server's tools, prompts and resource templates to a lock file, to review
-and commit. kedge diff compares with it, and kedge serve --lock holds back the
-tools that are not as it has them.`,
+		Long: `Write a server's instructions, tools, prompts and resource templates to a lock
+file, to review and commit. kedge diff compares with it, and kedge serve --lock
+holds back whatever is not as it has it.`,
 		Example: `  kedge lock -- npx -y @modelcontextprotocol/server-memory
   kedge lock --config kedge.yaml`,
 	}
@@ -45,7 +45,7 @@ tools that are not as it has them.`,
 		if err := replaceFile(path, now.Lock()); err != nil {
 			return err
 		}
-		summary := fmt.Sprintf("Locked %s, %s and %s in %s.", phrase.Count(len(now.Tools), "tool"),
+		summary := fmt.Sprintf("Locked %s, %s and %s in %s.", phrase.Count(len(now.Tools)+len(now.Documents), "tool"),
 			phrase.Count(len(now.Prompts), "prompt"), phrase.Count(len(now.Templates), "resource template"), display.Inline(path))
 		return printChanges(t.json, catalog.Diff(before, now), summary)
 	})

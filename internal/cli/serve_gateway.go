@@ -160,7 +160,7 @@ func (s *served) load(ctx context.Context, file *config.File) (err error) {
 	}
 	h = s.observe.audited(h) // behind the search, so that a line names the tool that ran
 	if s.search {
-		h = toolsearch.Middleware(h, toolsearch.Options{Pinned: pinned})
+		h = toolsearch.Middleware(h, toolsearch.Options{Pinned: pinned, Searches: s.observe.audited})
 	}
 	s.handler.Store(new(portable.Middleware(h, s.portable)))
 	return nil

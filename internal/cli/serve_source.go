@@ -53,7 +53,7 @@ func (f *sourceFlags) register(flags *pflag.FlagSet) {
 	flags.AddFlagSet(f.choosing)
 	flags.StringVar(&f.isolation, "isolation", "", "`WHO` shares a server's process or session: user, session or shared\n(default user)")
 	flags.StringVar(&f.revision, "upstream-revision", "", "speak to servers in the revision of this `DATE` (default each caller's era)")
-	flags.StringVar(&f.lock, "lock", "", "hold back the tools that are not as in this `FILE`, from kedge lock")
+	flags.StringVar(&f.lock, "lock", "", "hold back whatever is not as in this `FILE`, from kedge lock")
 	flags.BoolVar(&f.search, "search", false, "list a search for tools in place of the tools")
 	flags.BoolVar(&f.portable, "portable", false, "repair schemas for every host, and not only for Copilot Studio")
 }

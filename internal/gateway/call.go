@@ -36,7 +36,7 @@ type rules struct {
 
 func newTool(name string, original, shown, fixed mcp.Object) *tool {
 	return &tool{name, shown, fixed, sync.OnceValue(func() *rules {
-		r := &rules{readOnly: string(original.Object("annotations").Get("readOnlyHint")) == "true"}
+		r := &rules{readOnly: catalog.IsReadOnly(original)}
 		r.original, _ = schema.Compile(original.Get("inputSchema"))
 		r.sent, _ = schema.HeaderParams(original.Get("inputSchema"))
 		if r.visible, r.received = r.original, r.sent; len(fixed) > 0 {
@@ -90,16 +90,19 @@ func (s *source) prepare(ctx context.Context, v *view, req *mcp.Request, name st
 	case err != nil: // an old list cannot vouch for a call
 		return nil, listFailure{err}
 	case t != nil:
+	case sh.held[name] != nil:
+		return nil, sh.whyHeld(catalog.Tools, name)
 	case !d.fresh:
 		return nil, errUnlisted
-	case sh.held[name] != nil:
-		return nil, mcp.Errorf(mcp.CodeInvalidParams, "the gateway holds back the tool %s: %v", name, sh.held[name])
 	case sh.unserved != nil && s.table.sole() != nil:
 		return nil, mcp.MethodNotFound(req.Method)
 	default:
 		return nil, s.table.unknown(ctx, req, catalog.Tools, name)
 	}
 	given, r := req.Params.Get("arguments"), t.rules()
+	if !r.readOnly && catalog.OnlyReads(ctx) {
+		return nil, catalog.ErrNotReadOnly
+	}
 	if err := mirror.Check(req.Header, r.received, given); err != nil {
 		return nil, err
 	}

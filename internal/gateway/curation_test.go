@@ -158,7 +158,7 @@ func TestAToolAsAResource(t *testing.T) {
 		rule := gateway.ToolRule{Resource: "docs://guide", Fixed: object(`{"org":"acme","title":"guide"}`)}
 		c := w.Connect(t, curated(t, &plain{tools: issueTool + "," + oneTool}, gateway.Curation{Tools: map[string]gateway.ToolRule{"create": rule}}), nil)
 		is(t, keys(t, c, catalog.Tools), "t")
-		has(t, send(t, c, mcp.MethodListResources, `{}`), `{"uri":"docs://guide","name":"create","description":"Old."}`)
+		has(t, send(t, c, mcp.MethodListResources, `{}`), `{"uri":"docs://guide","name":"create","description":"Old.","_meta":{"kedge/tool":{"name":"docs://guide",`, "!acme", `!"org"`)
 		has(t, read(t, c, "docs://guide"), `"uri":"docs://guide"`, `\"title\":\"guide\"`)
 		for _, name := range []string{"create", "docs://guide"} {
 			has(t, call(t, c, name, `{}`), "no tool named")

@@ -32,7 +32,8 @@ type Config struct {
 	// Name and Instructions, if set, replace what the sources say of themselves.
 	Name, Version, Instructions string
 	Sources                     []Source
-	// Lock, unless nil, holds back the tools that it does not have as they are now.
+	// Lock, unless nil, holds back the tools, prompts, templates and instructions
+	// that it does not have as they are now.
 	Lock *catalog.Catalog
 	// Complete makes a list wait for every source, and fail if one does.
 	Complete bool

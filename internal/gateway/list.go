@@ -217,8 +217,10 @@ func (t *table) describe(result mcp.Object, offers []mcp.Discovery, fingerprint 
 		info, _ := jsonx.Marshal(mcp.Implementation{Name: cmp.Or(t.Name, "kedge"), Version: t.Version}) // strings always encode
 		meta = meta.With(mcp.MetaServerInfo, info)
 	}
-	if instructions := cmp.Or(t.Instructions, t.instructions(offers)); instructions != "" {
+	if instructions := t.instructions(offers); instructions != "" {
 		result = result.With("instructions", jsonx.Quote(instructions))
+	} else {
+		result = result.Without("instructions")
 	}
 	return result.With("capabilities", capabilities.JSON()).With("_meta", meta.JSON()), nil
 }
@@ -252,16 +254,28 @@ func (t *table) capabilities(offers []mcp.Discovery) (all mcp.ServerCapabilities
 	return all
 }
 
+// paragraph parts the instructions of one source from the next.
+const paragraph = "\n\n"
+
+// instructions are the configuration's, or else those of the sources that the lock lets through.
 func (t *table) instructions(offers []mcp.Discovery) string {
+	if t.Instructions != "" {
+		return t.Instructions
+	}
 	var parts []string
 	for i, s := range t.sources {
-		switch text := offers[i].Instructions; {
-		case text == "":
-		case s.Prefix == "":
-			parts = append(parts, text)
-		default:
-			parts = append(parts, fmt.Sprintf("About %s, whose tools have %s before their names:\n%s", s.Name, s.Prefix, text))
+		part := offers[i].Instructions
+		if part == "" {
+			continue
+		}
+		if s.Prefix != "" {
+			part = fmt.Sprintf("About %s, whose tools have %s before their names:\n%s", s.Name, s.Prefix, part)
+		}
+		if t.lock.hasInstructions(part) {
+			parts = append(parts, part)
+		} else {
+			s.warnOnce.Do(func() { s.log.Warn("the text of the instructions is not served", "reason", errChanged) })
 		}
 	}
-	return strings.Join(parts, "\n\n")
+	return strings.Join(parts, paragraph)
 }

@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -69,19 +68,17 @@ func required(input mcp.Object) (names []string) {
 	return names
 }
 
-// asResource returns the entry that stands for a tool in the list of resources.
-func asResource(name string, tool mcp.Object, rule ToolRule) (json.RawMessage, error) {
-	input := tool.Object("inputSchema")
-	if err := checkFixed(input, rule.Fixed); err != nil {
-		return nil, err
-	}
-	if missing := required(hide(input, rule.Fixed)); len(missing) > 0 {
+// asResource returns the entry that stands in the list of resources for a tool,
+// which has been presented under its URI.
+func asResource(name string, tool mcp.Object) (json.RawMessage, error) {
+	if missing := required(tool.Object("inputSchema")); len(missing) > 0 {
 		return nil, fmt.Errorf("a resource takes no arguments, so give %q under fixed", missing)
 	}
 	return jsonx.Marshal(mcp.Resource{
-		URI:         rule.Resource,
-		Name:        cmp.Or(rule.Name, name),
-		Title:       cmp.Or(rule.Title, tool.Text("title")),
-		Description: cmp.Or(rule.Description, tool.Text("description")),
+		URI:         tool.Text("name"),
+		Name:        name,
+		Title:       tool.Text("title"),
+		Description: tool.Text("description"),
+		Meta:        catalog.DocumentMeta(tool),
 	})
 }

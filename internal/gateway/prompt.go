@@ -18,10 +18,16 @@ func (t *table) prompt(ctx context.Context, req *mcp.Request, name string) (orig
 		return o, err
 	}
 	// The source's own refusal could name what is denied, so it is asked only for what it lists.
+	var held error
 	for _, fresh := range []bool{false, true} {
-		if sh, err := o.source.shelf(ctx, o.source.view(req), req, catalog.Prompts, demand{fresh: fresh}); err != nil || sh.keys[name] {
+		sh, err := o.source.shelf(ctx, o.source.view(req), req, catalog.Prompts, demand{fresh: fresh})
+		if err != nil || sh.keys[name] {
 			return o, err
 		}
+		held = sh.whyHeld(catalog.Prompts, name)
+	}
+	if held != nil {
+		return o, held
 	}
 	return o, t.unknown(ctx, req, catalog.Prompts, name)
 }

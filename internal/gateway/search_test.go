@@ -34,6 +34,22 @@ func TestASearchUsesTheCallersOwnRecentList(t *testing.T) {
 	})
 }
 
+func TestAnOldListCannotVouchThatAToolOnlyReads(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const tool, args = `{"name":"sync","annotations":{"readOnlyHint":%t}}`, `{"name":"a_sync"}`
+		source := &plain{tools: fmt.Sprintf(tool, true)}
+		c := kedgetest.Connect(t, toolsearch.Middleware(serve(t, prefixed("a", source), prefixed("b", &plain{})), toolsearch.Options{}), nil)
+		source.set(func(p *plain) { p.delay = 3 * time.Second })
+		synctest.Sleep(time.Minute)
+		has(t, call(t, c, toolsearch.CallReadOnly, args), `"name":"sync"`, "!error")
+
+		source.offer(fmt.Sprintf(tool, false))
+		synctest.Sleep(time.Minute)
+		has(t, call(t, c, toolsearch.CallReadOnly, args), "not marked read-only, so it has not run")
+		has(t, call(t, c, toolsearch.Call, args), `"name":"sync"`, "!error")
+	})
+}
+
 func TestCurationHoldsBehindASearch(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := curated(t, &plain{tools: issueTool + "," + oneTool + `,{"name":"drop"}`}, gateway.Curation{

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -25,7 +26,7 @@ type shelf struct {
 	keys      map[string]bool
 	templates []*uritemplate.Template
 
-	// tools and held, which says why a tool is not served, go by served name, or URI.
+	// tools and held, which says why an entry is not served, go by served name, or URI.
 	tools map[string]*tool
 	held  map[string]error
 	// documents are the tools that are served as resources.
@@ -58,7 +59,7 @@ func (s *source) arrange(l *catalog.List, got *snapshot) *shelf {
 		case l == catalog.Prompts:
 			err = sh.addPrompt(key, entry)
 		default:
-			sh.addResource(l, key, entry)
+			err = sh.addResource(l, key, entry)
 		}
 		if err != nil {
 			s.log.Warn("a "+l.Noun+" is not served", "name", fmt.Sprintf("%.128s", entry.Text(l.Key)), "reason", err)
@@ -90,6 +91,28 @@ func (sh *shelf) claim(l *catalog.List, own, name string) error {
 	return nil
 }
 
+// serve lists an entry, and keeps it under key, unless the lock holds it back.
+func (sh *shelf) serve(l *catalog.List, key string, shown mcp.Object) error {
+	if err := sh.source.table.lock.check(l, shown); err != nil {
+		return sh.hold(key, err)
+	}
+	sh.keys[key], sh.served = true, append(sh.served, shown.JSON())
+	return nil
+}
+
+func (sh *shelf) hold(key string, why error) error {
+	sh.held[key] = why
+	return why
+}
+
+// whyHeld returns the error for a caller who asks for an entry that is held back, or nil.
+func (sh *shelf) whyHeld(l *catalog.List, key string) error {
+	if sh.held[key] == nil {
+		return nil
+	}
+	return mcp.Errorf(mcp.CodeInvalidParams, "the gateway holds back the %s %s: %v", l.Noun, key, sh.held[key])
+}
+
 func (sh *shelf) addPrompt(own string, entry mcp.Object) error {
 	name := sh.source.Prefix + own
 	if !sh.source.admitsName(own) {
@@ -98,63 +121,56 @@ func (sh *shelf) addPrompt(own string, entry mcp.Object) error {
 	if err := sh.claim(catalog.Prompts, own, name); err != nil {
 		return err
 	}
-	sh.keys[name], sh.served = true, append(sh.served, entry.With("name", jsonx.Quote(name)).JSON())
-	return nil
+	return sh.serve(catalog.Prompts, name, entry.With("name", jsonx.Quote(name)))
 }
 
-func (sh *shelf) addResource(l *catalog.List, own string, entry mcp.Object) {
+func (sh *shelf) addResource(l *catalog.List, own string, entry mcp.Object) error {
 	uri := sh.source.outward(own)
 	if _, taken := sh.source.table.documents[uri]; taken || !sh.source.admitsURI(own) {
-		return
+		return nil
 	}
-	sh.keys[own], sh.served = true, append(sh.served, entry.With(l.Key, jsonx.Quote(uri)).JSON())
-	if l != catalog.Templates {
-		return
+	if err := sh.serve(l, own, entry.With(l.Key, jsonx.Quote(uri))); err != nil || l != catalog.Templates {
+		return err
 	}
 	if template, err := uritemplate.Parse(own); err == nil { // any other is still reached by its scheme
 		sh.templates = append(sh.templates, template)
 	}
+	return nil
 }
 
 func (sh *shelf) addTool(own string, entry mcp.Object) error {
-	s, rule := sh.source, sh.source.Tools[own]
-	name := s.toolName(own)
+	name, rule := sh.source.toolName(own), sh.source.Tools[own]
 	switch {
-	case !s.admitsName(own):
+	case !sh.source.admitsName(own):
 		return nil
 	case rule.Resource != "":
-		document, err := asResource(own, entry, rule)
-		if err == nil {
-			sh.documents = append(sh.documents, document)
-			sh.tools[rule.Resource] = newTool(own, entry, entry, rule.Fixed)
-		}
-		return err
+		return sh.addDocument(own, entry, rule)
 	}
 	if err := sh.claim(catalog.Tools, own, name); err != nil {
 		return err
 	}
 	shown, err := present(name, entry, rule)
-	if err == nil {
-		err = s.table.checkLock(name, shown)
-	}
 	if err != nil {
-		sh.held[name] = err
+		return sh.hold(name, err)
+	}
+	if err := sh.serve(catalog.Tools, name, shown); err != nil {
 		return err
 	}
-	sh.keys[name], sh.served = true, append(sh.served, shown.JSON())
 	sh.tools[name] = newTool(own, entry, shown, rule.Fixed)
 	return nil
 }
 
-// checkLock returns why the lock holds a tool back, or nil.
-func (t *table) checkLock(name string, tool mcp.Object) error {
-	switch locked := t.locked[name]; {
-	case t.locked == nil:
-		return nil
-	case locked == nil:
-		return errors.New("it is not in the lock file; review it with `kedge diff`, then run `kedge lock`")
-	case !catalog.Same(locked, tool):
-		return errors.New("it has changed since it was locked; review it with `kedge diff`, then run `kedge lock`")
+// addDocument serves a tool as the resource that its rule names.
+func (sh *shelf) addDocument(own string, entry mcp.Object, rule ToolRule) error {
+	shown, err := present(rule.Resource, entry, rule)
+	if err != nil {
+		return sh.hold(rule.Resource, err)
 	}
+	document, err := asResource(cmp.Or(rule.Name, own), shown)
+	if err = cmp.Or(err, sh.source.table.lock.check(catalog.Documents, shown)); err != nil {
+		return sh.hold(rule.Resource, err)
+	}
+	sh.documents = append(sh.documents, document)
+	sh.tools[rule.Resource] = newTool(own, entry, shown, rule.Fixed)
 	return nil
 }

@@ -30,7 +30,7 @@ type table struct {
 	// renamed and documents are the tools that rules have moved, by their new
 	// names and URIs.
 	renamed, documents map[string]origin
-	locked             map[string]mcp.Object // nil without a lock
+	lock               *lock
 	// joined holds lists of tools, by the sums of their shelves.
 	joined *cache.Cache[string, json.RawMessage]
 }
@@ -49,6 +49,8 @@ type source struct {
 	log   *slog.Logger
 	// scheme goes before the source's URIs. It is "" for a sole source.
 	scheme string
+	// warnOnce keeps instructions that are held back from being logged for each client.
+	warnOnce sync.Once
 }
 
 func newTable(g *Gateway, c Config, old *table) (*table, error) {
@@ -56,11 +58,8 @@ func newTable(g *Gateway, c Config, old *table) (*table, error) {
 		return nil, errors.New("there is no source to serve")
 	}
 	t := &table{
-		Config: c, gateway: g, generation: old.generation + 1, replaced: make(chan struct{}),
+		Config: c, gateway: g, generation: old.generation + 1, replaced: make(chan struct{}), lock: newLock(c.Lock),
 		renamed: map[string]origin{}, documents: map[string]origin{}, joined: cache.New[string, json.RawMessage](maxJoined),
-	}
-	if c.Lock != nil {
-		t.locked = catalog.Tools.Index(c.Lock.Tools)
 	}
 	for _, given := range c.Sources {
 		s := &source{Source: given, table: t, feed: newFeed(), log: g.log.With("source", given.Name)}
@@ -133,7 +132,7 @@ func (t *table) sole() *source {
 
 // transparent returns the sole source if nothing of it is held back, or else nil.
 func (t *table) transparent() *source {
-	if s := t.sole(); s != nil && !s.restricts() && t.locked == nil {
+	if s := t.sole(); s != nil && !s.restricts() && t.lock == nil {
 		return s
 	}
 	return nil

@@ -4,6 +4,7 @@ package toolsearch
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/kedge-mcp/kedge/internal/catalog"
@@ -16,18 +17,25 @@ import (
 type Options struct {
 	// Pinned names the tools that stay in the list, for callers who can see them.
 	Pinned []string
+	// Searches, if set, is middleware for the calls of [Find], which next never sees.
+	Searches func(mcp.Handler) mcp.Handler
 }
 
 // Middleware lists [Find], [CallReadOnly], [Call] and the pinned tools in place
 // of next's. It searches the list that next gives the same caller at that moment,
 // and runs tools through next, so next's rules on who may do what still hold.
 func Middleware(next mcp.Handler, opts Options) mcp.Handler {
-	return &middleware{next, catalog.NewMemo(next, func(tools []mcp.Object) *toolbox { return newToolbox(tools, opts.Pinned) })}
+	m := &middleware{next: next, toolboxes: catalog.NewMemo(next, func(tools []mcp.Object) *toolbox { return newToolbox(tools, opts.Pinned) })}
+	m.finder = mcp.HandlerFunc(m.find)
+	if opts.Searches != nil {
+		m.finder = opts.Searches(m.finder)
+	}
+	return m
 }
 
 type middleware struct {
-	next      mcp.Handler
-	toolboxes *catalog.Memo[*toolbox]
+	next, finder mcp.Handler
+	toolboxes    *catalog.Memo[*toolbox]
 }
 
 func (m *middleware) Handle(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
@@ -37,7 +45,7 @@ func (m *middleware) Handle(ctx context.Context, req *mcp.Request) (mcp.Object, 
 	case req.Method != mcp.MethodCallTool || !isOwn(req.Target()):
 		return m.next.Handle(ctx, req)
 	case req.Target() == Find:
-		return m.find(ctx, req)
+		return m.finder.Handle(ctx, req)
 	}
 	return m.call(ctx, req)
 }
@@ -91,18 +99,25 @@ func (m *middleware) call(ctx context.Context, req *mcp.Request) (mcp.Object, er
 		return nil, err
 	}
 	name := args.Text("name")
-	switch i, ok := c.index.byName[name]; {
-	case !ok:
+	i, ok := c.index.byName[name]
+	if !ok {
 		return refuse("There is no tool named %.100q. Use %s, and give a name exactly as it returns it.", name, Find)
-	case req.Target() == CallReadOnly && callerOf(c.tools[i]) != CallReadOnly:
-		return refuse("%s is not marked read-only, so it has not run. Run it with %s.", name, Call)
 	}
 	// The rest of the request stays: answers, state, the progress token. Headers
 	// mirror the arguments of the tool that the client called, which has none such.
 	inner := *req
 	inner.Header = nil
 	inner.Params = req.Params.With("name", jsonx.Quote(name)).With("arguments", args.Object("arguments").JSON())
-	return m.next.Handle(ctx, &inner)
+	if req.Target() == Call {
+		return m.next.Handle(ctx, &inner)
+	}
+	// The list may be the last that a slow source gave, so next has the last word.
+	if catalog.IsReadOnly(c.tools[i]) {
+		if result, err := m.next.Handle(catalog.AsRead(ctx), &inner); !errors.Is(err, catalog.ErrNotReadOnly) {
+			return result, err
+		}
+	}
+	return refuse("%s is not marked read-only, so it has not run. Run it with %s.", name, Call)
 }
 
 // refuse returns a failure that the model reads.

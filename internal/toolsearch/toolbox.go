@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kedge-mcp/kedge/internal/catalog"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
 	"github.com/kedge-mcp/kedge/mcp"
 )
@@ -74,7 +75,7 @@ func (c *toolbox) find(query string, limit int) (found []json.RawMessage) {
 
 // callerOf returns the name of the call tool for tool.
 func callerOf(tool mcp.Object) string {
-	if string(tool.Object("annotations").Get("readOnlyHint")) == "true" {
+	if catalog.IsReadOnly(tool) {
 		return CallReadOnly
 	}
 	return Call

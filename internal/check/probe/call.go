@@ -51,7 +51,7 @@ func (p *prober) tryCall(ctx context.Context, h mcp.Handler) {
 		p.note(CallFails, "%s: %v", p.Call.Tool, err)
 	case err != nil:
 		p.skip("blank inputs, since %s failed without them: %v", p.Call.Tool, err)
-	case string(tool.Object("annotations").Get("readOnlyHint")) != "true":
+	case !catalog.IsReadOnly(tool):
 		p.skip("blank inputs, since %s is not marked read-only, and so is called only once", p.Call.Tool)
 	default:
 		p.tryBlanks(ctx, h, tool, arguments)
