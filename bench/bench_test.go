@@ -32,15 +32,15 @@ func TestWorkloads(t *testing.T) {
 				if w.name == "redis" {
 					testenv.Program(t, "redis-server")
 				}
-				if s.name == "gateway" {
+				if strings.HasPrefix(s.name, "gateway") {
 					testenv.Packages(t, "bench/node")
 				}
 				var out strings.Builder
-				b := &bench{contenders: contenders, rounds: 1, scale: 0.0005, lab: lab, out: &out}
+				b := &bench{contenders: contenders, rounds: 1, inFlight: 2, scale: 0.0005, lab: lab, out: &out}
 				if _, err := os.Stat("databases/node_modules"); err != nil && s.name == "database" {
 					b.contenders = []string{kedge} // the rivals take half a gigabyte, so CI does without
 				}
-				if err := w.run(b); err != nil {
+				if err := b.try(w); err != nil {
 					t.Fatal(err)
 				}
 				if table := out.String(); !strings.Contains(table, "|---|") || strings.Contains(table, "NaN") {
@@ -50,8 +50,8 @@ func TestWorkloads(t *testing.T) {
 		}
 	}
 	t.Run("profile", func(t *testing.T) {
-		b := &bench{contenders: []string{kedge}, rounds: 1, lab: lab, out: t.Output(), profiles: t.TempDir(), current: "small"}
-		if err := (serverLoad{call: smallCall()}).run(b); err != nil {
+		b := &bench{contenders: []string{kedge}, rounds: 1, inFlight: 2, lab: lab, out: t.Output(), profiles: t.TempDir(), current: "small"}
+		if err := b.try(suites[0].workloads[0]); err != nil {
 			t.Fatal(err)
 		}
 		if profile, err := os.ReadFile(filepath.Join(b.profiles, "small.pprof")); len(profile) == 0 {

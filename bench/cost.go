@@ -3,15 +3,30 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"math"
-	"slices"
+	"time"
 
 	"github.com/kedge-mcp/kedge/bench/internal/load"
 	"github.com/kedge-mcp/kedge/bench/internal/proc"
 	"github.com/kedge-mcp/kedge/bench/internal/report"
 )
 
-// A cost is what one process used under load.
+// turn is about how long a contender runs before the next one does. It is short,
+// so that neighbouring turns see the same machine.
+const turn = 50 * time.Millisecond
+
+// A subject is a process that is ready to be measured, and its load.
+type subject struct {
+	*proc.Process
+	source load.Source
+	// profiled says that this is the one which -cpuprofile means.
+	profiled bool
+	// jit says that it compiles as it runs, and needs a long warm-up.
+	jit bool
+
+	counted time.Duration // of CPU
+}
+
+// A cost is what one process used in one turn.
 type cost struct {
 	load.Sample
 	seconds    float64 // of CPU
@@ -24,57 +39,83 @@ func (c cost) p99() float64     { return c.P99.Seconds() }
 func (c cost) peak() float64    { return c.peakMemory }
 func (c cost) busy() float64    { return c.seconds / c.Elapsed.Seconds() }
 
-// measure warms p up, and then finds what a stretch of load costs it. No call
-// is open when the clock is read, so the CPU time is that of the calls counted.
-func (b *bench) measure(name string, p *proc.Process, source load.Source) (c cost, err error) {
-	if _, err := source(b.duration / 3); err != nil {
-		return c, err
-	}
-	err = b.profiled(name, p, func() error {
-		before, err1 := p.CPU()
-		sample, err2 := source(b.duration)
-		after, err3 := p.CPU()
-		peak, err4 := p.PeakMemory()
-		c = cost{sample, (after - before).Seconds(), peak}
-		return cmp.Or(err1, err2, err3, err4)
-	})
-	return c, err
+// measure applies load, and counts all the CPU since it last did. Work that a
+// turn leaves behind, such as a collection, thus falls on the next.
+func (s *subject) measure(d time.Duration) (cost, error) {
+	sample, err1 := s.source(d)
+	cpu, err2 := s.CPU()
+	peak, err3 := s.PeakMemory()
+	c := cost{sample, (cpu - s.counted).Seconds(), peak}
+	s.counted = cpu
+	return c, cmp.Or(err1, err2, err3)
 }
 
-// costs are the rounds of each contender.
+// costs are the turns of each contender, in step with one another.
 type costs map[string][]cost
 
-// compare measures the names in turns, and prints their costs against the first's.
-func (b *bench) compare(title string, names []string, measure func(name string) (cost, error)) (costs, error) {
-	all, err := interleave(b, names, measure)
-	if err != nil {
-		return nil, err
+// compare measures the names in turns. Each round starts them all afresh, since
+// two processes of one program differ too.
+func (b *bench) compare(title string, names []string, start func(name string) (*subject, error)) (costs, error) {
+	all := costs{}
+	for range b.rounds {
+		if err := b.round(all, names, start); err != nil {
+			return nil, err
+		}
 	}
-	t := report.Table{Title: title, Columns: []string{"", "CPU per call", "Spread", "Ratio", "Calls/s", "p99", "Peak memory", "Busy"}}
 	for _, name := range names {
 		median := func(figure func(cost) float64) float64 { return report.Median(all[name], figure) }
-		t.Add(name, report.Seconds(median(cost.perCall)), report.Percent(spread(all[name])), report.Times(costs(all).ratio(name, names[0])),
-			report.Count(int(median(cost.rate))), report.Seconds(median(cost.p99)), report.Bytes(median(cost.peak)), report.Percent(median(cost.busy)))
+		b.details.Add(title, name, report.Seconds(median(cost.perCall)), report.Count(int(median(cost.rate))),
+			report.Seconds(median(cost.p99)), report.Bytes(all.peak(name)), report.Percent(median(cost.busy)))
 	}
-	t.Print(b.out)
 	return all, nil
 }
 
-// spread returns the range of the CPU per call, as a fraction of its median.
-func spread(rounds []cost) float64 {
-	order := func(a, b cost) int { return cmp.Compare(a.perCall(), b.perCall()) }
-	return (slices.MaxFunc(rounds, order).perCall() - slices.MinFunc(rounds, order).perCall()) / report.Median(rounds, cost.perCall)
-}
-
-// ratio returns one contender's CPU per call over another's.
-func (c costs) ratio(name, base string) float64 {
-	return report.Median(c[name], cost.perCall) / report.Median(c[base], cost.perCall)
-}
-
-// judgeLead records whether Kedge is cheaper than a rival by a factor, if both ran.
-func (b *bench) judgeLead(title string, c costs, rival string, factor float64) {
-	if c[kedge] != nil && c[rival] != nil {
-		lead := math.Floor(100*c.ratio(rival, kedge)) / 100 // so that a miss is not printed as the target
-		b.judge(title, fmt.Sprintf("%gx less CPU than %s", factor, rival), report.Times(lead), lead >= factor)
+func (b *bench) round(all costs, names []string, start func(name string) (*subject, error)) error {
+	defer b.scope()()
+	share := b.duration / time.Duration(b.rounds)
+	subjects := map[string]*subject{}
+	var toProfile *proc.Process
+	for _, name := range names {
+		s, err := start(name)
+		if err == nil && s.jit {
+			_, err = s.measure(6 * share)
+		} else if err == nil {
+			_, err = s.measure(share / 3)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		if subjects[name] = s; s.profiled {
+			toProfile = s.Process
+		}
 	}
+	turns := max(1, int(share/turn))
+	return b.profiled(toProfile != nil, toProfile, func() error {
+		for i := range turns {
+			for _, name := range rotated(names, i) {
+				c, err := subjects[name].measure(share / time.Duration(turns))
+				if err != nil {
+					return fmt.Errorf("%s: %w", name, err)
+				}
+				all[name] = append(all[name], c)
+			}
+		}
+		return nil
+	})
+}
+
+// ratio pairs the turns of two contenders, and estimates one's figure over the other's.
+func (c costs) ratio(figure func(cost) float64, name, base string) report.Estimate {
+	var ratios []float64
+	for i := range c[name] {
+		ratios = append(ratios, figure(c[name][i])/figure(c[base][i]))
+	}
+	return report.NewEstimate(ratios)
+}
+
+func (c costs) peak(name string) (most float64) {
+	for _, turn := range c[name] {
+		most = max(most, turn.peakMemory)
+	}
+	return most
 }

@@ -29,7 +29,9 @@ type workload struct {
 	run  func(*bench) error
 }
 
-var suites = []suite{serverSuite(), clientSuite(), sessionSuite(), authSuite(), gatewaySuite(), databaseSuite(), limitSuite()}
+var suites = append(featureSuites(),
+	gatewaySuite("gateway", "Gateway CPU per call", false), gatewaySuite("gateway-session", "Gateway CPU per call, HTTP session", true),
+	databaseSuite(), sessionSuite(), authSuite(), limitSuite())
 
 // The contenders. Their programs are cmd/NAME-server and cmd/NAME-client.
 const (
@@ -39,16 +41,9 @@ const (
 	bare  = "bare"
 )
 
-// The rival gateways, which are npm packages under node/.
-const (
-	supergateway = "supergateway"
-	mcpProxy     = "mcp-proxy"
-)
-
 var (
 	libraries  = []string{kedge, mcpGo, goSDK}
-	servers    = []string{kedge, mcpGo, goSDK, bare}
-	contenders = append(slices.Clone(servers), supergateway, mcpProxy, dbHub, toolbox)
+	contenders = []string{kedge, mcpGo, goSDK, bare, supergateway, mcpProxy, dbHub, toolbox}
 )
 
 func main() {
@@ -66,13 +61,15 @@ func main() {
 	choose(&b.suites, "suites", suiteNames)
 	choose(&b.workloads, "workloads", workloadNames)
 	choose(&b.contenders, "contenders", contenders)
-	flag.DurationVar(&b.duration, "duration", 3*time.Second, "the length of one measurement; a warm-up of a third of it comes first")
-	flag.IntVar(&b.rounds, "rounds", 3, "how many times the contenders take turns; the median is reported")
-	flag.Float64Var(&b.scale, "scale", 1, "a factor on the numbers of sessions and streams")
+	flag.DurationVar(&b.duration, "duration", 900*time.Millisecond, "how long each contender is measured for in a workload, over all rounds")
+	flag.IntVar(&b.rounds, "rounds", 3, "how many times the contenders are started afresh")
+	flag.IntVar(&b.inFlight, "in-flight", load.InFlight, "how many calls are open at once; an eighth as many if they are large")
+	flag.BoolVar(&b.detailed, "details", false, "also print each contender's calls a second, p99, memory and share of its core")
+	flag.Float64Var(&b.scale, "scale", 1, "a factor on the numbers of sessions, streams, rows and documents")
 	flag.StringVar(&b.profiles, "cpuprofile", "", "write a CPU profile of Kedge for each workload into this `directory`")
 	flag.Parse()
-	if flag.NArg() > 0 || b.rounds < 1 || b.scale <= 0 {
-		fmt.Fprintln(os.Stderr, "bench takes only flags, and -rounds and -scale must be positive; see -help")
+	if flag.NArg() > 0 || b.rounds < 1 || b.inFlight < 1 || b.scale <= 0 {
+		fmt.Fprintln(os.Stderr, "bench takes only flags, and -rounds, -in-flight and -scale must be positive; see -help")
 		os.Exit(2)
 	}
 	if err := b.run(); err != nil {
@@ -107,8 +104,8 @@ func (b *bench) run() (err error) {
 				continue
 			}
 			b.current = s.name + "-" + w.name
-			if failure := w.run(b); failure != nil {
-				fmt.Fprintf(b.out, "\n**%s failed.**\n", b.current)
+			if failure := b.try(w); failure != nil {
+				b.judge(b.current, "right replies", "it failed", false)
 				err = errors.Join(err, fmt.Errorf("%s: %w", b.current, failure))
 			}
 		}
@@ -116,16 +113,25 @@ func (b *bench) run() (err error) {
 	if b.current == "" {
 		return errors.New("none of these workloads is in these suites")
 	}
-	b.targets.Title, b.targets.Columns = "Targets", []string{"Workload", "Target", "Measured", "Met"}
+	if b.detailed {
+		b.details.Title, b.details.Columns = "Details", []string{"Workload", "", "CPU per call", "Calls/s", "p99", "Peak memory", "Busy"}
+		b.details.Print(b.out)
+	}
+	b.targets.Title, b.targets.Columns = "Leads that fall short, and other targets", []string{"Workload", "Target", "Measured", "Met"}
 	b.targets.Print(b.out)
 	return err
+}
+
+func (b *bench) try(w workload) error {
+	defer b.scope()()
+	return b.lab.Explain(w.run(b))
 }
 
 func (b *bench) printSetup() {
 	fmt.Fprintf(b.out, "%s.\nBeside mcp-go %s and the official Go SDK (gosdk) %s.\n", b.lab.Hardware(),
 		version("github.com/mark3labs/mcp-go"), version("github.com/modelcontextprotocol/go-sdk"))
-	fmt.Fprintf(b.out, "The measured process has core %s with GOMAXPROCS=1, and its peer core %s. %d calls in flight; medians of %d × %v.\n",
-		b.lab.Measured, b.lab.Other, load.InFlight, b.rounds, b.duration)
+	fmt.Fprintf(b.out, "The measured process has core %s with GOMAXPROCS=1, and its peer core %s. %d calls in flight; %v in %d rounds.\n",
+		b.lab.Measured, b.lab.Other, b.inFlight, b.duration, b.rounds)
 	if b.profiles != "" {
 		fmt.Fprintln(b.out, "Kedge ran under the profiler, which slows it.")
 	}

@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"net/http/httptest"
 
-	"github.com/kedge-mcp/kedge/bench/internal/report"
 	"github.com/kedge-mcp/kedge/internal/testissuer"
 )
 
@@ -33,22 +32,25 @@ func withCredentials(b *bench) error {
 		"jti": rand.Text(), "azp": rand.Text(), "sid": rand.Text(), "name": "Ada Example", "email": "ada@example.com",
 		"groups": []string{rand.Text(), rand.Text(), rand.Text(), rand.Text(), rand.Text()},
 	}))
-	all, err := b.compare(title, []string{anonymous, seenJWT, apiKey}, func(name string) (cost, error) {
-		l := serverLoad{call: smallCall()}
+	names := []string{anonymous, seenJWT, apiKey}
+	all, err := b.compare(title, names, func(name string) (*subject, error) {
+		j, flags := smallJob(false), []string(nil)
 		switch name {
 		case seenJWT:
-			l.call.Bearer = token
-			return l.overHTTP(b, kedge, "kedge-auth", "-issuer", issuer.URL, "-audience", audience, "-scope", scope) // the one to profile
+			j.call.Bearer, flags = token, []string{"-issuer", issuer.URL, "-audience", audience, "-scope", scope}
 		case apiKey:
-			l.call.Bearer = rand.Text()
-			return l.overHTTP(b, name, "kedge-auth", "-key", l.call.Bearer)
+			j.call.Bearer = rand.Text()
+			flags = []string{"-key", j.call.Bearer}
 		}
-		return l.overHTTP(b, name, "kedge-auth")
+		s, err := j.overHTTP(b, b.lab.Measured, "kedge-auth", flags...)
+		if err == nil {
+			s.profiled = name == seenJWT
+		}
+		return s, err
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		b.printVariants(title, names, all)
+		b.judgeCeiling(title, all, seenJWT, anonymous, target)
 	}
-	ratio := all.ratio(seenJWT, anonymous)
-	b.judge(title, "CPU with a JWT at most "+report.Times(target), report.Times(ratio), ratio <= target)
-	return nil
+	return err
 }

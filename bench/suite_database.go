@@ -1,19 +1,18 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"time"
 
 	"github.com/ncruces/go-sqlite3"
 
 	"github.com/kedge-mcp/kedge/bench/internal/load"
-	"github.com/kedge-mcp/kedge/bench/internal/proc"
 	"github.com/kedge-mcp/kedge/bench/internal/report"
 )
 
@@ -63,45 +62,37 @@ func (b *bench) peopleFile() (string, error) {
 		FROM generate_series(1, %d)`, b.people())), conn.Close())
 }
 
-// databaseCommand returns what makes the named server serve a file at address.
-func databaseCommand(lab *proc.Lab, name, path, address string) ([]string, error) {
-	host, port, _ := strings.Cut(address, ":")
-	program := filepath.Join("databases", "node_modules", ".bin", dbHub)
-	argv := []string{"node", program, "--transport", "http", "--host", host, "--port", port, "--dsn", "sqlite://" + path}
-	switch name {
-	case kedge:
-		binary, err := lab.BuildKedge()
-		return []string{binary, "serve", "--listen", address, "--store", filepath.Join(lab.Dir, "sessions"), "--audit", "off", "--db", path}, err
-	case toolbox: // the program itself, which the package's script would start as a child
-		program = filepath.Join("databases", "node_modules", "@toolbox-sdk", "server-linux-"+strings.Replace(runtime.GOARCH, "amd64", "x64", 1), "bin", toolbox)
-		argv = []string{"env", "SQLITE_DATABASE=" + path, program, "--prebuilt", "sqlite", "--address", host, "--port", port, "--disable-version-check", "--log-level", "ERROR"}
+// serveDatabase starts the named server.
+func serveDatabase(b *bench, name string) (*server, error) {
+	path, err := b.peopleFile()
+	if err != nil {
+		return nil, err
 	}
-	if _, err := os.Stat(program); err != nil {
-		return nil, fmt.Errorf("%s is not installed: run `npm ci` in bench/databases", name)
-	}
-	return argv, nil
+	return b.serveForeign(b.inFlight, func(address string) ([]string, error) {
+		host, port, _ := strings.Cut(address, ":")
+		switch name {
+		case kedge:
+			return b.kedgeServe(address, "--db", path)
+		case toolbox:
+			program, err := npmProgram("databases", "@toolbox-sdk/server-linux-x64/bin/toolbox")
+			return []string{"env", "SQLITE_DATABASE=" + path, program, "--prebuilt", "sqlite", "--address", host, "--port", port, "--disable-version-check", "--log-level", "ERROR"}, err
+		}
+		program, err := npmProgram("databases", ".bin/dbhub")
+		return []string{"node", program, "--transport", "http", "--host", host, "--port", port, "--dsn", "sqlite://" + path}, err
+	})
 }
 
 // withDatabase starts the named server afresh for use.
 func withDatabase[T any](b *bench, name string, use func(*server) (T, error)) (none T, _ error) {
-	path, err1 := b.peopleFile()
-	address, err2 := proc.FreeAddress()
-	argv, err3 := databaseCommand(b.lab, name, path, address)
-	if err := errors.Join(err1, err2, err3); err != nil {
-		return none, err
-	}
-	p, err := b.lab.StartForeign(address, argv...)
+	defer b.scope()()
+	s, err := serveDatabase(b, name)
 	if err != nil {
 		return none, err
 	}
-	defer p.Stop()
-	pool, err := load.Dial(address)
-	if err != nil {
-		return none, err
-	}
-	defer pool.Close()
-	return use(&server{p, pool, address})
+	return use(s)
 }
+
+type object = load.Object
 
 func toolCall(tool string, arguments object) load.Call {
 	return load.Call{Method: "tools/call", Name: tool, Params: object{"name": tool, "arguments": arguments}}
@@ -160,23 +151,20 @@ type rowsLoad struct {
 }
 
 func (l rowsLoad) run(b *bench) error {
-	title := "Database: " + l.title
 	sql, emails := selectPeople(l.rows)
-	all, err := b.compare(title, b.among(kedge, dbHub, toolbox), func(name string) (cost, error) {
-		return withDatabase(b, name, func(s *server) (cost, error) {
-			call := sqlCall(name, sql)
-			result, _, err := s.read(call, emails...)
-			if err = errors.Join(err, json.Unmarshal(result, &call.Want)); err != nil {
-				return cost{}, err
-			}
-			return b.measure("", s.Process, s.Repeat(call))
-		})
+	c := contest{title: "Database: calls a second", rivals: []string{dbHub, toolbox}, figure: callsASecond}
+	_, err := b.enter(c, l.title, l.lead, nil, func(name string) (*subject, error) {
+		s, err := serveDatabase(b, name)
+		if err != nil {
+			return nil, err
+		}
+		call := sqlCall(name, sql)
+		result, _, err := s.read(call, emails...)
+		if err = cmp.Or(err, json.Unmarshal(result, &call.Want)); err != nil {
+			return nil, err
+		}
+		return &subject{Process: s.Process, source: s.Repeat(call), jit: name == dbHub}, nil
 	})
-	if all[kedge] != nil && all[dbHub] != nil && all[toolbox] != nil {
-		rate := func(name string) float64 { return report.Median(all[name], cost.rate) }
-		lead := rate(kedge) / max(rate(dbHub), rate(toolbox))
-		b.judge(title, fmt.Sprintf("%gx the faster rival's calls/s", l.lead), report.Times(lead), lead >= l.lead)
-	}
 	return err
 }
 

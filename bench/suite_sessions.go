@@ -24,16 +24,15 @@ func sessionSuite() suite {
 // abandon leaves more and more sessions on a new server. It returns the live
 // memory at the start, and when the number of sessions reaches each total.
 func abandon(b *bench, name string, totals []int) (start float64, live []float64, err error) {
-	s, err := b.serve(b.lab.Measured, name, "-sessions")
+	s, err := b.serve(b.lab.Measured, name, load.InFlight, "-sessions")
 	if err != nil {
 		return 0, nil, err
 	}
-	defer s.stop()
-	err = b.profiled(name, s.Process, func() error {
+	err = b.profiled(name == kedge, s.Process, func() error {
 		// The first batch pays for the connections, and for all that is made on first use.
 		made := -load.InFlight
 		for _, total := range append([]int{0}, totals...) {
-			if err := s.Abandon(total-made, smallCall()); err != nil {
+			if err := s.Abandon(total-made, smallJob(true).call); err != nil {
 				return err
 			}
 			bytes, err := s.LiveMemory()
@@ -104,8 +103,9 @@ func abandonedSessions(b *bench) error {
 		Columns: []string{"Sessions", "Live memory"},
 	}
 	t.Add("0", report.Bytes(start))
-	for i, total := range totals {
-		t.Add(report.Count(total), report.Bytes(live[i]))
+	for quarter := range 4 {
+		part := live[quarter*steps/4:][:steps/4]
+		t.Add("Up to "+report.Count(totals[(quarter+1)*steps/4-1]), report.Bytes(slices.Min(part))+" to "+report.Bytes(slices.Max(part)))
 	}
 	t.Print(b.out)
 	growth := slices.Max(live[steps/2:]) / slices.Max(live[:steps/2])
@@ -123,19 +123,19 @@ func withRedis(b *bench) error {
 		return err
 	}
 	defer redis.Stop()
-	l := serverLoad{call: smallCall(), sessions: true}
-	all, err := b.compare(title, []string{"memory", "redis"}, func(store string) (cost, error) {
-		if store == "redis" {
-			return l.overHTTP(b, kedge, "kedge-store", "-store", url) // the one to profile
+	names := []string{"memory", "redis"}
+	all, err := b.compare(title, names, func(name string) (*subject, error) {
+		s, err := smallJob(true).overHTTP(b, b.lab.Measured, "kedge-store", "-store", map[string]string{"memory": name, "redis": url}[name])
+		if err == nil {
+			s.profiled = name == "redis"
 		}
-		return l.overHTTP(b, store, "kedge-store", "-store", store)
+		return s, err
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		b.printVariants(title, names, all)
+		b.judgeCeiling(title, all, "redis", "memory", target)
 	}
-	ratio := all.ratio("redis", "memory")
-	b.judge(title, "CPU with Redis at most "+report.Times(target), report.Times(ratio), ratio <= target)
-	return nil
+	return err
 }
 
 // A fanout adds one tool, and times the news to the last of many open streams.
@@ -170,11 +170,10 @@ func (f fanout) run(b *bench) error {
 }
 
 func (f fanout) measure(b *bench, name string, n int) (d delivery, err error) {
-	s, err := b.serve(b.lab.Measured, name, fmt.Sprint("-sessions=", f.sessions))
+	s, err := b.serve(b.lab.Measured, name, 0, fmt.Sprint("-sessions=", f.sessions))
 	if err != nil {
 		return d, err
 	}
-	defer s.stop()
 	before, err := s.LiveMemory()
 	if err != nil {
 		return d, err
@@ -189,7 +188,7 @@ func (f fanout) measure(b *bench, name string, n int) (d delivery, err error) {
 		return d, err
 	}
 	d.bytesPerStream = (after - before) / float64(n)
-	err = b.profiled(name, s.Process, func() error {
+	err = b.profiled(name == kedge, s.Process, func() error {
 		start := time.Now()
 		if _, err := s.Order(child.Change); err != nil {
 			return err

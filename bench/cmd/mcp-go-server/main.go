@@ -4,54 +4,69 @@ package main
 
 import (
 	"context"
-	"encoding/json"
+	"encoding/base64"
 	"errors"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/kedge-mcp/kedge/bench/internal/app"
 	"github.com/kedge-mcp/kedge/bench/internal/child"
+	"github.com/kedge-mcp/kedge/bench/internal/load"
 )
 
 func main() {
 	flags := child.ParseServerFlags()
+	h := &handlers{flags.Size}
 	s := server.NewMCPServer("bench", "1.0.0", server.WithToolCapabilities(true), server.WithElicitation(),
-		server.WithCompletions(), server.WithPromptCompletionProvider(completer{}))
+		server.WithTaskCapabilities(false, true, true), server.WithCompletions(), server.WithPromptCompletionProvider(h))
 	switch flags.Catalog {
 	case app.Basic:
-		addBasic(s)
+		h.addBasic(s)
 	case app.Tools:
-		for _, e := range app.SearchTools() {
+		for _, e := range flags.Size.SearchTools() {
 			addTextTool(s, e, app.Find)
 		}
 	case app.Templates:
 		addTemplates(s)
 	}
 	flags.Serve(child.Server{
-		HTTP:   func() http.Handler { return server.NewStreamableHTTPServer(s) },
-		Stdio:  func() error { return server.ServeStdio(s) },
+		HTTP:  func() http.Handler { return server.NewStreamableHTTPServer(s) },
+		Stdio: func() error { return server.ServeStdio(s) },
+		InProcess: func(n int) (*load.Pool, error) {
+			return load.Direct(n, func() load.Handle { return direct(s, h.Steps) }), nil
+		},
 		Change: func() { addTextTool(s, app.LateTool, app.Greet) },
 	})
 }
 
-func addBasic(s *server.MCPServer) {
+// handlers serve the application at one size.
+type handlers struct{ app.Size }
+
+func (h *handlers) addBasic(s *server.MCPServer) {
 	addTextTool(s, app.GreetTool, app.Greet)
 	addTextTool(s, app.TitleTool, app.AddTitle)
+	addTextTool(s, app.ReportTool, h.Report, mcp.WithTaskSupport(mcp.TaskSupportOptional))
 	s.AddTool(tool[app.Order](app.PriceTool, mcp.WithOutputSchema[app.Order]()),
 		mcp.NewStructuredToolHandler(func(_ context.Context, _ mcp.CallToolRequest, o app.Order) (app.Order, error) {
 			return app.Price(o), nil
 		}))
-	s.AddTool(tool[app.Person](app.ImportTool), mcp.NewTypedToolHandler(importContact))
-	s.AddTool(tool[app.Person](app.InviteTool), mcp.NewTypedToolHandler(invite))
+	s.AddTool(tool[app.Person](app.ImportTool), mcp.NewTypedToolHandler(h.importContact))
+	s.AddTool(tool[app.Person](app.InviteTool), mcp.NewTypedToolHandler(h.invite))
 	s.AddResource(mcp.NewResource(app.HandbookURI, "handbook", mcp.WithMIMEType("text/plain")),
 		func(_ context.Context, req mcp.ReadResourceRequest) ([]mcp.ResourceContents, error) {
-			return contents(req, app.Handbook), nil
+			return contents(req, h.Handbook), nil
+		})
+	s.AddResource(mcp.NewResource(app.ScanURI, "scan", mcp.WithMIMEType("image/png")),
+		func(context.Context, mcp.ReadResourceRequest) ([]mcp.ResourceContents, error) {
+			blob := base64.StdEncoding.EncodeToString(h.Scan)
+			return []mcp.ResourceContents{mcp.BlobResourceContents{URI: app.ScanURI, MIMEType: "image/png", Blob: blob}}, nil
 		})
 	s.AddPrompt(mcp.NewPrompt(app.ReviewPrompt.Name, mcp.WithPromptDescription(app.ReviewPrompt.Description),
-		mcp.WithArgument("name", mcp.RequiredArgument())), review)
+		mcp.WithArgument("name", mcp.RequiredArgument())), h.review)
 }
 
 func addTemplates(s *server.MCPServer) {
@@ -63,23 +78,28 @@ func addTemplates(s *server.MCPServer) {
 	}
 }
 
-func importContact(ctx context.Context, req mcp.CallToolRequest, p app.Person) (*mcp.CallToolResult, error) {
-	for step := range app.ImportSteps {
+func (h *handlers) importContact(ctx context.Context, req mcp.CallToolRequest, p app.Person) (*mcp.CallToolResult, error) {
+	for step := 1; step <= h.Steps; {
 		err := server.ServerFromContext(ctx).SendNotificationToClient(ctx, "notifications/progress", map[string]any{
-			"progressToken": req.Params.Meta.ProgressToken, "progress": step + 1, "total": app.ImportSteps,
+			"progressToken": req.Params.Meta.ProgressToken, "progress": step, "total": h.Steps,
 		})
-		if err != nil {
+		switch {
+		case err == nil:
+			step++
+		case errors.Is(err, server.ErrNotificationChannelBlocked): // its queue holds 100, and does not wait
+			time.Sleep(100 * time.Microsecond)
+		default:
 			return nil, err
 		}
 	}
 	return mcp.NewToolResultText(app.Imported(p)), nil
 }
 
-func invite(_ context.Context, req mcp.CallToolRequest, p app.Person) (*mcp.CallToolResult, error) {
+func (h *handlers) invite(_ context.Context, req mcp.CallToolRequest, p app.Person) (*mcp.CallToolResult, error) {
 	answer := server.ElicitationResponse(req.Params.InputResponses, app.VenueKey)
 	if answer == nil {
 		return server.NewInputRequestBuilder("").Elicit(app.VenueKey, mcp.ElicitationParams{
-			Mode: mcp.ElicitationModeForm, Message: app.VenueQuestion, RequestedSchema: json.RawMessage(app.VenueSchema),
+			Mode: mcp.ElicitationModeForm, Message: app.VenueQuestion, RequestedSchema: h.FormSchema,
 		}).ToolResult(), nil
 	}
 	form, _ := answer.Content.(map[string]any)
@@ -87,22 +107,20 @@ func invite(_ context.Context, req mcp.CallToolRequest, p app.Person) (*mcp.Call
 	if !ok {
 		return nil, errors.New("the user gave no city")
 	}
-	return mcp.NewToolResultText(app.Invite(p, app.Venue{City: city})), nil
+	return mcp.NewToolResultText(app.Invite(p, city)), nil
 }
 
-func review(_ context.Context, req mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
-	content := mcp.NewTextContent(app.Review(app.Person{Name: req.Params.Arguments["name"]}))
+func (h *handlers) review(_ context.Context, req mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
+	content := mcp.NewTextContent(h.Review(app.Person{Name: req.Params.Arguments["name"]}))
 	return mcp.NewGetPromptResult("", []mcp.PromptMessage{mcp.NewPromptMessage(mcp.RoleUser, content)}), nil
 }
 
-type completer struct{}
-
-func (completer) CompletePromptArgument(_ context.Context, _ string, argument mcp.CompleteArgument, _ mcp.CompleteContext) (*mcp.Completion, error) {
-	return &mcp.Completion{Values: app.Suggest(argument.Value)}, nil
+func (h *handlers) CompletePromptArgument(_ context.Context, _ string, argument mcp.CompleteArgument, _ mcp.CompleteContext) (*mcp.Completion, error) {
+	return &mcp.Completion{Values: h.Suggest(argument.Value)}, nil
 }
 
-func addTextTool[In any](s *server.MCPServer, e app.Entry, fn func(In) string) {
-	s.AddTool(tool[In](e), mcp.NewTypedToolHandler(func(_ context.Context, _ mcp.CallToolRequest, in In) (*mcp.CallToolResult, error) {
+func addTextTool[In any](s *server.MCPServer, e app.Entry, fn func(In) string, opts ...mcp.ToolOption) {
+	s.AddTool(tool[In](e, opts...), mcp.NewTypedToolHandler(func(_ context.Context, _ mcp.CallToolRequest, in In) (*mcp.CallToolResult, error) {
 		return mcp.NewToolResultText(fn(in)), nil
 	}))
 }

@@ -9,9 +9,9 @@ import (
 
 // The catalogues. A server registers one, so that no workload carries another's heap.
 const (
-	// Basic has the tools below, the handbook and the review prompt.
+	// Basic has the tools below, two resources and the review prompt.
 	Basic = "basic"
-	// Tools has [SearchTools] and nothing else.
+	// Tools has [Size.SearchTools] and nothing else.
 	Tools = "tools"
 	// Templates has [Tables] and nothing else.
 	Templates = "templates"
@@ -27,6 +27,7 @@ var (
 	TitleTool    = Entry{"add_title", "Put a title above a text."}
 	ImportTool   = Entry{"import_contact", "Import a contact, reporting each step."}
 	InviteTool   = Entry{"invite", "Invite a person, after asking the user where to."}
+	ReportTool   = Entry{"write_report", "Write a report on a person, in the background."}
 	ReviewPrompt = Entry{"review_account", "Review an account ahead of a meeting."}
 	// LateTool is added while a server runs, to change its catalogue.
 	LateTool = Entry{"greet_again", "Greet a person once more."}
@@ -49,44 +50,16 @@ type Document struct {
 // AddTitle is the large call.
 func AddTitle(d Document) string { return d.Title + "\n" + d.Text }
 
-// ImportSteps is how many times [ImportTool] reports progress.
-const ImportSteps = 10
-
 // Imported is the result of [ImportTool].
 func Imported(p Person) string { return "Imported " + p.Name }
 
-// A Venue is the form that [InviteTool] has the user fill in.
-type Venue struct {
-	City string `json:"city"`
-}
-
-// The question that [InviteTool] asks.
+// The resources of the [Basic] catalogue: [Size.Handbook] and [Size.Scan].
 const (
-	VenueKey      = "venue"
-	VenueQuestion = "Where is the meeting?"
-	VenueSchema   = `{"type":"object","properties":{"city":{"type":"string"}},"required":["city"]}`
+	HandbookURI = "docs://handbook/returns"
+	ScanURI     = "docs://scans/invoice"
 )
 
-// Invite is the result of [InviteTool].
-func Invite(p Person, v Venue) string { return "Invited " + p.Name + " to " + v.City }
-
-// HandbookURI names the one resource, whose text is [Handbook].
-const HandbookURI = "docs://handbook/returns"
-
-// Handbook is a page of text.
-var Handbook = Prose(4 << 10)
-
-// Review is the text of [ReviewPrompt].
-func Review(p Person) string {
-	return "Review the account of " + p.Name + ". List open orders, late payments and three questions to ask."
-}
-
-// Suggest completes the name that [ReviewPrompt] takes.
-func Suggest(typed string) []string {
-	return []string{typed + " GmbH", typed + " Holdings", typed + " Ltd", typed + " S.A.", typed + " Trading"}
-}
-
-// A Search is the argument of each of [SearchTools].
+// A Search is the argument of each of [Size.SearchTools].
 type Search struct {
 	Text     string `json:"text" doc:"words that the record contains" jsonschema:"words that the record contains"`
 	Owner    string `json:"owner,omitempty" doc:"the e-mail address of its owner" jsonschema:"the e-mail address of its owner"`
@@ -95,12 +68,12 @@ type Search struct {
 	Archived bool   `json:"archived,omitempty" doc:"whether to search the archive too" jsonschema:"whether to search the archive too"`
 }
 
-// Find is the result of each of [SearchTools].
+// Find is the result of each of [Size.SearchTools].
 func Find(s Search) string { return "No record contains " + s.Text }
 
-// SearchTools returns 100 tools, in order of name.
-func SearchTools() []Entry {
-	tools := make([]Entry, 100)
+// SearchTools returns tools in order of name.
+func (s *Size) SearchTools() []Entry {
+	tools := make([]Entry, s.tools)
 	for i := range tools {
 		tools[i] = Entry{
 			fmt.Sprintf("search_table_%03d", i),

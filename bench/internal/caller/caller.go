@@ -1,73 +1,77 @@
 // Package caller is what the measured clients share: their flags, and the loop
-// that calls a tool and checks its result.
+// that uses a feature.
 package caller
 
 import (
 	"context"
 	"flag"
 	"fmt"
+	"log"
 	"net/http"
-	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/kedge-mcp/kedge/bench/internal/app"
 	"github.com/kedge-mcp/kedge/bench/internal/child"
+	"github.com/kedge-mcp/kedge/bench/internal/feature"
 	"github.com/kedge-mcp/kedge/bench/internal/load"
 )
 
-// Flags say which server to call, and with what.
-type Flags struct {
+// A Caller says which server to call, and with what.
+type Caller struct {
 	// URL is the server's, or "" if Command starts it.
-	URL     string
-	Command []string
-	// TextSize is the bytes of text in a call, or 0 for a greeting.
-	TextSize int
+	URL      string
+	Command  []string
+	Revision string
+	// Answers fill in the server's form. They are nil if it will ask nothing.
+	Answers map[string]any
+
+	feature  feature.Feature
+	inFlight int
+	reports  atomic.Int64
 }
 
-// ParseFlags parses the command line.
-func ParseFlags() Flags {
-	var f Flags
-	flag.StringVar(&f.URL, "url", "", "the server; without it, the arguments are its command")
-	flag.IntVar(&f.TextSize, "text", 0, "send this many bytes of text, not a greeting")
+// FromFlags parses the command line.
+func FromFlags() *Caller {
+	c := new(Caller)
+	flag.StringVar(&c.URL, "url", "", "the server; without it, the arguments are its command")
+	flag.StringVar(&c.Revision, "revision", load.StatelessRevision, "the revision to speak")
+	flag.IntVar(&c.inFlight, "in-flight", load.InFlight, "how many calls to keep open")
+	name := flag.String("feature", "small", "what to do")
 	flag.Parse()
-	f.Command = flag.Args()
-	return f
+	c.Command, c.feature = flag.Args(), feature.Named(*name)
+	if c.feature.Call().Question != nil {
+		c.Answers = app.NewSize(c.feature.Large).Answers
+	}
+	return c
 }
 
-// HTTPClient keeps a connection for every call in flight. The default client
-// keeps two, and would charge a library for dialling the rest again and again.
-func HTTPClient() *http.Client {
-	return &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: load.InFlight}}
+// HTTPClient keeps a connection for every call in flight, and for its answer. The
+// default client keeps two, and would charge a library for dialling the rest again and again.
+func (c *Caller) HTTPClient() *http.Client {
+	return &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 2 * c.inFlight}}
 }
 
-// CallTool calls a tool and returns the text of its result.
-type CallTool func(ctx context.Context, name string, arguments any) (string, error)
+// Progressed counts one report of progress.
+func (c *Caller) Progressed() { c.reports.Add(1) }
 
-// Serve calls whenever the harness says so, until it hangs up.
-func (f Flags) Serve(call CallTool) {
-	text := app.Prose(f.TextSize)
-	child.Obey(child.Orders{child.Run: func(duration string) (string, error) {
-		d, err := time.ParseDuration(duration)
-		if err != nil {
-			return "", err
-		}
+// Serve calls whenever the harness says so, until it hangs up. The revision is
+// the one that the client has agreed on.
+func (c *Caller) Serve(client feature.Client, revision string) {
+	if revision != c.Revision {
+		log.Fatalf("the client chose revision %s", revision)
+	}
+	use, steps := c.feature.Use(), c.feature.Call().Progress
+	child.Obey(child.Running(func(d time.Duration) (load.Sample, error) {
 		ctx, cancel := context.WithTimeout(context.Background(), d+time.Minute)
 		defer cancel()
-		sample, err := load.Repeat(func(int) error { return once(ctx, call, text) })(d)
-		return string(load.Encode(sample)), err
-	}})
-}
-
-func once(ctx context.Context, call CallTool, text string) error {
-	serial := string(load.NextSerial(nil))
-	tool, arguments, head := app.TitleTool.Name, any(app.Document{Title: serial, Text: text}), serial+"\n"
-	if text == "" {
-		person := app.Person{Name: "Customer " + serial}
-		tool, arguments, head = app.GreetTool.Name, person, app.Greet(person)
-	}
-	got, err := call(ctx, tool, arguments)
-	if rest, ok := strings.CutPrefix(got, head); err == nil && (!ok || rest != text) {
-		return fmt.Errorf("wrong result of call %s: %.200q", serial, got)
-	}
-	return err
+		sample, err := load.Repeat(c.inFlight, func(int) error { return use(ctx, client, string(load.NextSerial(nil))) })(d)
+		// A library may hand over a call's reports after its result.
+		for due := int64(sample.Calls * steps); err == nil && !c.reports.CompareAndSwap(due, 0); time.Sleep(time.Millisecond) {
+			if ctx.Err() != nil {
+				err = fmt.Errorf("got %d reports of progress, want %d", c.reports.Load(), due)
+			}
+		}
+		return sample, err
+	}))
 }

@@ -13,6 +13,9 @@ import (
 	"runtime/pprof"
 	"strconv"
 	"strings"
+	"time"
+
+	"github.com/kedge-mcp/kedge/bench/internal/load"
 )
 
 // The orders. Every program obeys the first four.
@@ -29,12 +32,24 @@ const (
 	Address = "address"
 	// Change has a server add a tool.
 	Change = "change"
-	// Run has a client call for the given duration, and answers with a load.Sample.
+	// Run has a program make calls for the given duration, and answers with a load.Sample.
 	Run = "run"
 )
 
 // Orders maps an order to what carries it out.
 type Orders map[string]func(argument string) (answer string, err error)
+
+// Running returns the order [Run], for a source of load.
+func Running(source load.Source) Orders {
+	return Orders{Run: func(duration string) (string, error) {
+		d, err := time.ParseDuration(duration)
+		if err != nil {
+			return "", err
+		}
+		sample, err := source(d)
+		return string(load.Encode(sample)), err
+	}}
+}
 
 // Obey carries out orders until the harness hangs up. A failure ends the program.
 func Obey(orders Orders) {

@@ -8,6 +8,7 @@ import (
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/bench/internal/app"
 	"github.com/kedge-mcp/kedge/bench/internal/child"
+	"github.com/kedge-mcp/kedge/bench/internal/load"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -16,33 +17,48 @@ func Serve(flags child.ServerFlags, opts *kedge.HTTPOptions) {
 	s := kedge.NewServer("bench", "1.0.0", nil)
 	switch flags.Catalog {
 	case app.Basic:
-		addBasic(s)
+		addBasic(s, flags.Size)
 	case app.Tools:
-		for _, e := range app.SearchTools() {
+		for _, e := range flags.Size.SearchTools() {
 			kedge.AddTool(s, tool(e), infallible(app.Find))
 		}
 	case app.Templates:
 		addTemplates(s)
 	}
 	flags.Serve(child.Server{
-		HTTP:   func() http.Handler { return kedge.NewHTTPHandler(s, opts) },
-		Stdio:  func() error { return kedge.ServeStdio(context.Background(), s) },
-		Change: func() { kedge.AddTool(s, tool(app.LateTool), infallible(app.Greet)) },
+		HTTP:      func() http.Handler { return kedge.NewHTTPHandler(s, opts) },
+		Stdio:     func() error { return kedge.ServeStdio(context.Background(), s) },
+		InProcess: func(n int) (*load.Pool, error) { return load.Direct(n, func() load.Handle { return direct(s) }), nil },
+		Change:    func() { kedge.AddTool(s, tool(app.LateTool), infallible(app.Greet)) },
 	})
 }
 
-func addBasic(s *kedge.Server) {
+func addBasic(s *kedge.Server, size app.Size) {
 	kedge.AddTool(s, tool(app.GreetTool), infallible(app.Greet))
 	kedge.AddTool(s, tool(app.PriceTool), infallible(app.Price))
 	kedge.AddTool(s, tool(app.TitleTool), infallible(app.AddTitle))
-	kedge.AddTool(s, tool(app.ImportTool), importContact)
-	kedge.AddTool(s, tool(app.InviteTool), invite)
+	kedge.AddTool(s, tool(app.ImportTool), func(ctx context.Context, p app.Person) (string, error) {
+		for step := range size.Steps {
+			kedge.Progress(ctx, float64(step+1), float64(size.Steps), "")
+		}
+		return app.Imported(p), nil
+	})
+	if size.Large {
+		kedge.AddTool(s, tool(app.InviteTool), invite[app.Booking])
+	} else {
+		kedge.AddTool(s, tool(app.InviteTool), invite[app.Venue])
+	}
+	report := tool(app.ReportTool)
+	report.Task = mcp.TaskOptional
+	kedge.AddTool(s, report, infallible(size.Report))
 	kedge.AddResource(s, mcp.Resource{URI: app.HandbookURI, Name: "handbook", MIMEType: "text/plain"},
-		func(context.Context, string) (string, error) { return app.Handbook, nil })
-	kedge.AddPrompt(s, mcp.Prompt{Name: app.ReviewPrompt.Name, Description: app.ReviewPrompt.Description}, infallible(app.Review))
+		func(context.Context, string) (string, error) { return size.Handbook, nil })
+	kedge.AddResource(s, mcp.Resource{URI: app.ScanURI, Name: "scan", MIMEType: "image/png"},
+		func(context.Context, string) ([]byte, error) { return size.Scan, nil })
+	kedge.AddPrompt(s, mcp.Prompt{Name: app.ReviewPrompt.Name, Description: app.ReviewPrompt.Description}, infallible(size.Review))
 	kedge.AddCompletion(s, mcp.PromptRef(app.ReviewPrompt.Name), "name",
 		func(_ context.Context, typed string, _ map[string]string) ([]string, error) {
-			return app.Suggest(typed), nil
+			return size.Suggest(typed), nil
 		})
 }
 
@@ -56,19 +72,12 @@ func addTemplates(s *kedge.Server) {
 	}
 }
 
-func importContact(ctx context.Context, p app.Person) (string, error) {
-	for step := range app.ImportSteps {
-		kedge.Progress(ctx, float64(step+1), app.ImportSteps, "")
-	}
-	return app.Imported(p), nil
-}
-
-func invite(ctx context.Context, p app.Person) (string, error) {
-	venue, err := kedge.Ask[app.Venue](ctx, app.VenueKey, app.VenueQuestion)
+func invite[Form interface{ Where() string }](ctx context.Context, p app.Person) (string, error) {
+	venue, err := kedge.Ask[Form](ctx, app.VenueKey, app.VenueQuestion)
 	if err != nil {
 		return "", err
 	}
-	return app.Invite(p, venue), nil
+	return app.Invite(p, venue.Where()), nil
 }
 
 func tool(e app.Entry) mcp.Tool { return mcp.Tool{Name: e.Name, Description: e.Description} }

@@ -27,12 +27,28 @@ var serials atomic.Int64
 func NextSerial(dst []byte) []byte { return strconv.AppendInt(dst, 1e9+serials.Add(1), 10) }
 
 // SerialOf returns the first id in a message, or nil.
-func SerialOf(message []byte) []byte {
-	_, rest, _ := bytes.Cut(message, []byte(`"id":`))
+func SerialOf(message []byte) []byte { return serialAt(message, `"id":`) }
+
+func serialAt(message []byte, key string) []byte {
+	_, rest, _ := bytes.Cut(message, []byte(key))
 	if len(rest) < len(Serial) {
 		return nil
 	}
 	return rest[:len(Serial)]
+}
+
+// textAt returns the first string with this key, as it is encoded, or nil.
+func textAt(message []byte, key string) []byte {
+	_, rest, _ := bytes.Cut(message, []byte(`"`+key+`":"`))
+	for i := 0; i < len(rest); i++ {
+		switch rest[i] {
+		case '\\':
+			i++
+		case '"':
+			return rest[:i]
+		}
+	}
+	return nil
 }
 
 // Object is a JSON object.
@@ -50,9 +66,27 @@ type Call struct {
 	Want Object
 	// Progress is how many reports of progress must come before the result.
 	Progress int
-	// Question, if set, is a first result like Want. The call is then sent
-	// again, with Answers.
-	Question, Answers Object
+	// Question, if set, is what the server must ask on the way.
+	Question *Question
+	// Task has the call run as a task, whose result is then fetched.
+	Task bool
+}
+
+// A Question is an elicitation, and its answer.
+type Question struct {
+	Key            string
+	Params, Answer Object
+}
+
+// capabilities are those that c needs of its client.
+func (c Call) capabilities() Object {
+	switch {
+	case c.Question != nil:
+		return Object{"elicitation": Object{"form": Object{}}}
+	case c.Task:
+		return Object{"extensions": Object{"io.modelcontextprotocol/tasks": Object{}}}
+	}
+	return Object{}
 }
 
 // Reply returns the least that a server can answer.
@@ -60,17 +94,13 @@ func (c Call) Reply() []byte { return envelope(Object{"result": c.Want}) }
 
 var clientInfo = Object{"name": "bench", "version": "1.0.0"}
 
-// request encodes c. In the stateless era it says what initialize would have.
-func (c Call) request(stateless bool) []byte {
+// encode returns the request. In the stateless era it says what initialize would have.
+func (c Call) encode(stateless bool) []byte {
 	meta := Object{}
 	if stateless {
-		capabilities := Object{}
-		if c.Answers != nil {
-			capabilities["elicitation"] = Object{"form": Object{}}
-		}
 		meta["io.modelcontextprotocol/protocolVersion"] = StatelessRevision
 		meta["io.modelcontextprotocol/clientInfo"] = clientInfo
-		meta["io.modelcontextprotocol/clientCapabilities"] = capabilities
+		meta["io.modelcontextprotocol/clientCapabilities"] = c.capabilities()
 	}
 	if c.Progress > 0 {
 		meta["progressToken"] = json.Number(Serial)

@@ -2,9 +2,11 @@ package load
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"strings"
 )
 
@@ -16,6 +18,7 @@ import (
 type checker struct {
 	want form // a JSON array of the messages
 	good form
+	got  []byte
 }
 
 func newChecker(result Object, progress int) *checker {
@@ -30,28 +33,70 @@ func newChecker(result Object, progress int) *checker {
 
 // check takes a JSON message or an event stream.
 func (c *checker) check(reply, serial []byte) error {
-	if c.good.data != nil && bytes.Equal(reply, c.good.stamp(serial)) {
+	got := append(c.got[:0], '[')
+	for message := range messages(reply) {
+		if len(got) > 1 {
+			got = append(got, ',')
+		}
+		got = append(got, message...)
+	}
+	got = append(got, ']')
+	if c.got = got; c.good.data != nil && bytes.Equal(got, c.good.stamp(serial)) {
 		return nil
 	}
-	got := append(append([]byte("["), bytes.Join(messages(reply), []byte(","))...), ']')
 	if err := fitsJSON(got, c.want.stamp(serial)); err != nil {
 		return fmt.Errorf("wrong reply to call %s: %w, in %.400q", serial, err, reply)
 	}
-	c.good = newForm(reply, serial)
+	c.good = newForm(got, serial)
 	return nil
 }
 
-func messages(reply []byte) [][]byte {
-	if bytes.HasPrefix(reply, []byte("{")) {
-		return [][]byte{reply}
-	}
-	var all [][]byte
-	for line := range bytes.Lines(reply) {
-		if data, ok := bytes.CutPrefix(line, []byte("data:")); ok && len(bytes.TrimSpace(data)) > 0 {
-			all = append(all, data)
+// messages leaves out the ids of events, which differ from one reply to the next.
+func messages(reply []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		if bytes.HasPrefix(reply, []byte("{")) {
+			yield(reply)
+			return
+		}
+		for line := range bytes.Lines(reply) {
+			if data, ok := bytes.CutPrefix(line, []byte("data:")); ok && len(bytes.TrimSpace(data)) > 0 && !yield(data) {
+				return
+			}
 		}
 	}
-	return all
+}
+
+// A taskChecker holds the last reply about a task to what its call wants. Such
+// replies differ in ids and times, so after the first it compares their content.
+type taskChecker struct {
+	want, content form
+}
+
+func (c *taskChecker) check(reply, serial []byte) error {
+	if c.content.data != nil && bytes.Contains(reply, c.content.stamp(serial)) && !bytes.Contains(reply, []byte(`"isError":true`)) {
+		return nil
+	}
+	result, err := resultOf(reply)
+	if inner, _ := resultOf(result); inner != nil { // the extension puts it in the task
+		result = inner
+	}
+	var parts struct{ Content json.RawMessage }
+	if err := cmp.Or(err, fitsJSON(result, c.want.stamp(serial)), json.Unmarshal(result, &parts)); err != nil {
+		return fmt.Errorf("wrong result of task %s: %w, in %.400q", serial, err, reply)
+	}
+	c.content = newForm(parts.Content, serial)
+	return nil
+}
+
+// resultOf returns the result in a JSON message or an event stream.
+func resultOf(reply []byte) (json.RawMessage, error) {
+	for message := range messages(reply) {
+		var parsed struct{ Result json.RawMessage }
+		if json.Unmarshal(message, &parsed) == nil && parsed.Result != nil {
+			return parsed.Result, nil
+		}
+	}
+	return nil, fmt.Errorf("got no result in %.400q", reply)
 }
 
 func fitsJSON(got, want []byte) error {

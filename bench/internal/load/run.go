@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// InFlight is how many calls are open at once.
+// InFlight is how many calls are open at once, by default.
 const InFlight = 32
 
 // patience is the longest wait for a reply.
@@ -20,15 +20,15 @@ type Sample struct {
 	P99     time.Duration
 }
 
-// A Source applies load for a duration, and at least [InFlight] calls of it.
+// A Source applies load for a duration, and at least one call a worker.
 type Source func(time.Duration) (Sample, error)
 
-// Repeat returns the Source that keeps [InFlight] workers calling.
-func Repeat(call func(worker int) error) Source {
+// Repeat returns the Source that keeps n workers calling.
+func Repeat(n int, call func(worker int) error) Source {
 	return func(d time.Duration) (Sample, error) {
-		var latencies [InFlight][]time.Duration
+		latencies := make([][]time.Duration, n)
 		start := time.Now()
-		err := each(func(worker int) error {
+		err := each(n, func(worker int) error {
 			for sent := time.Since(start); ; {
 				if err := call(worker); err != nil {
 					return err
@@ -43,25 +43,25 @@ func Repeat(call func(worker int) error) Source {
 		if err != nil {
 			return Sample{}, err
 		}
-		return summarize(time.Since(start), slices.Concat(latencies[:]...)), nil
+		return summarize(time.Since(start), slices.Concat(latencies...)), nil
 	}
 }
 
-// each runs [InFlight] workers, and returns one of their errors.
-func each(work func(worker int) error) error {
-	var errs [InFlight]error
+// each runs n workers, and returns one of their errors.
+func each(n int, work func(worker int) error) error {
+	errs := make([]error, n)
 	var wg sync.WaitGroup
 	for i := range errs {
 		wg.Go(func() { errs[i] = work(i) })
 	}
 	wg.Wait()
-	return cmp.Or(errs[:]...)
+	return cmp.Or(errs...)
 }
 
 // share has the workers do n jobs between them.
-func share(n int, do func(worker, job int) error) error {
-	return each(func(worker int) error {
-		for job := worker; job < n; job += InFlight {
+func share(workers, n int, do func(worker, job int) error) error {
+	return each(workers, func(worker int) error {
+		for job := worker; job < n; job += workers {
 			if err := do(worker, job); err != nil {
 				return err
 			}

@@ -2,72 +2,109 @@ package load
 
 import (
 	"bufio"
+	"bytes"
+	"cmp"
 	"fmt"
-	"os"
+	"io"
+	"sync"
 	"time"
 )
 
-// Pipe returns the Source that makes call over and over on a server's standard
-// input and output, in the stateless era. One goroutine writes a request for
-// each reply that it reads, so [InFlight] requests must fit in the pipe.
-func Pipe(stdin, stdout *os.File, call Call) Source {
-	p := &pipe{
-		stdin: stdin, stdout: stdout, lines: bufio.NewReaderSize(stdout, 64<<10),
-		request: newForm(append(call.request(true), '\n'), []byte(Serial)),
-		reply:   newChecker(call.Want, 0),
-		open:    map[[len(Serial)]byte]time.Time{},
+// longestLine is above any reply of a workload.
+const longestLine = 4 << 20
+
+// Pipe returns n callers that share a stream of lines, such as a server's
+// standard input and output. It reads until the stream is closed.
+func Pipe(stdin io.Writer, stdout io.Reader, n int) *Pool {
+	shared := &pipe{stdin: stdin, open: map[string]*pipeCaller{}, broken: make(chan struct{})}
+	p := &Pool{handshakes: 1}
+	for range n {
+		p.wires = append(p.wires, &pipeCaller{pipe: shared, done: make(chan struct{}, 1), timer: time.NewTimer(patience)})
 	}
-	return p.run
+	go func() {
+		defer close(shared.broken)
+		shared.err = shared.read(stdout)
+	}()
+	return p
 }
 
 type pipe struct {
-	stdin, stdout *os.File
-	lines         *bufio.Reader
-	request       form
-	reply         *checker
-	open          map[[len(Serial)]byte]time.Time
+	stdin io.Writer
+
+	mu   sync.Mutex
+	open map[string]*pipeCaller
+
+	broken chan struct{}
+	err    error
 }
 
-func (p *pipe) run(d time.Duration) (Sample, error) {
-	start := time.Now()
-	if err := p.stdout.SetDeadline(start.Add(d + patience)); err != nil {
-		return Sample{}, err
-	}
-	var latencies []time.Duration
-	for more := true; more || len(p.open) > 0; more = time.Since(start) < d {
-		for more && len(p.open) < InFlight {
-			if err := p.send(); err != nil {
-				return Sample{}, err
-			}
+type pipeCaller struct {
+	*pipe
+	done  chan struct{}
+	timer *time.Timer
+	// due counts the messages to come.
+	due                int
+	out, events, reply []byte
+}
+
+func (p *pipe) read(stdout io.Reader) error {
+	lines := bufio.NewScanner(stdout)
+	for lines.Buffer(make([]byte, 64<<10), longestLine); lines.Scan(); {
+		if err := p.deliver(lines.Bytes()); err != nil {
+			return err
 		}
-		latency, err := p.receive()
-		if err != nil {
-			return Sample{}, err
-		}
-		latencies = append(latencies, latency)
 	}
-	return summarize(time.Since(start), latencies), nil
+	return fmt.Errorf("the server's output ended: %w", cmp.Or(lines.Err(), io.EOF))
 }
 
-func (p *pipe) send() error {
-	var serial [len(Serial)]byte
-	NextSerial(serial[:0])
-	p.open[serial] = time.Now()
-	_, err := p.stdin.Write(p.request.stamp(serial[:]))
-	return err
+// deliver waits for all of a call's progress, even if its reply overtakes some.
+func (p *pipe) deliver(line []byte) error {
+	serial := SerialOf(line)
+	isReply := serial != nil
+	if !isReply {
+		serial = serialAt(line, `"progressToken":`)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	c := p.open[string(serial)]
+	switch {
+	case serial == nil && bytes.Contains(line, []byte(`"method":"notifications/`)): // such as a task's status
+		return nil
+	case c == nil:
+		return fmt.Errorf("a message for no open call: %.400q", line)
+	case isReply:
+		c.reply = append(c.reply[:0], line...)
+	default:
+		c.events = AppendEvent(c.events, line)
+	}
+	if c.due--; c.due == 0 {
+		delete(p.open, string(serial))
+		c.done <- struct{}{}
+	}
+	return nil
 }
 
-func (p *pipe) receive() (time.Duration, error) {
-	line, err := p.lines.ReadSlice('\n')
-	if err != nil {
-		return 0, err
+func (c *pipeCaller) exchange(r *request) ([]byte, error) {
+	if r.id != nil {
+		c.mu.Lock()
+		c.open[string(r.id)], c.due, c.events = c, r.progress+1, c.events[:0]
+		c.mu.Unlock()
 	}
-	var serial [len(Serial)]byte
-	copy(serial[:], SerialOf(line))
-	sent, ok := p.open[serial]
-	if !ok {
-		return 0, fmt.Errorf("a reply to no open call: %.400q", line)
+	c.out = append(append(c.out[:0], r.body...), '\n')
+	if _, err := c.stdin.Write(c.out); err != nil || r.id == nil {
+		return nil, err
 	}
-	delete(p.open, serial)
-	return time.Since(sent), p.reply.check(line, serial[:])
+	c.timer.Reset(patience)
+	select {
+	case <-c.done:
+	case <-c.broken:
+		return nil, c.err
+	case <-c.timer.C:
+		return nil, fmt.Errorf("call %s is still open after %v", r.id, patience)
+	}
+	if r.progress == 0 {
+		return c.reply, nil
+	}
+	c.events = AppendEvent(c.events, c.reply)
+	return c.events, nil
 }

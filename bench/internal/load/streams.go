@@ -22,7 +22,7 @@ type stream struct {
 // sessions, a subscriptions/listen.
 func Listen(address string, n int, sessions bool) (Streams, error) {
 	streams := make(Streams, n)
-	err := share(n, func(_, i int) error {
+	err := share(InFlight, n, func(_, i int) error {
 		c, err := dial(address)
 		if err != nil {
 			return err
@@ -61,15 +61,15 @@ func (s Streams) Close() {
 }
 
 func (s *stream) get() error {
-	if err := s.handshake(); err != nil {
+	if err := handshake(s.conn, Call{}); err != nil {
 		return err
 	}
-	return s.open(fmt.Appendf(nil, "GET /mcp HTTP/1.1\r\nHost: %s\r\nAccept: text/event-stream\r\n%s\r\n", s.address, s.sessionHeaders()))
+	return s.open(fmt.Appendf(nil, "GET /mcp HTTP/1.1\r\nHost: %s\r\nAccept: text/event-stream\r\n%s\r\n", s.address, s.session))
 }
 
 func (s *stream) listen() error {
 	call := Call{Method: "subscriptions/listen", Params: Object{"notifications": Object{"toolsListChanged": true}}}
-	if err := s.open(s.prepare(call).stamp(NextSerial(nil))); err != nil {
+	if err := s.open(s.post(newRequest(call, true).stamp(NextSerial(nil)))); err != nil {
 		return err
 	}
 	return s.await("notifications/subscriptions/acknowledged")

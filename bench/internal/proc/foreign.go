@@ -1,15 +1,21 @@
 package proc
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"net"
+	"os"
 	"path/filepath"
 	"time"
 )
 
-// BuildKedge returns the path of the kedge binary, built as its users build it.
+// BuildKedge returns the path of the kedge binary, built once, as its users build it.
 func (l *Lab) BuildKedge() (string, error) {
 	path := filepath.Join(l.Dir, "kedge")
+	if _, err := os.Stat(path); !errors.Is(err, os.ErrNotExist) {
+		return path, err
+	}
 	return path, run(Pinned(l.all, "go", "build", "-C", "..", "-buildvcs=false", "-o", path, "./cmd/kedge")...)
 }
 
@@ -25,12 +31,13 @@ func FreeAddress() (string, error) {
 // StartForeign starts a program that takes no orders on the Measured core, and
 // returns once it listens at address.
 func (l *Lab) StartForeign(address string, argv ...string) (*Process, error) {
-	p, err := start(Pinned(l.Measured, argv[0], argv[1:]...))
+	p, err := l.start(l.Measured, argv[0], argv[1:]...)
 	if err != nil {
 		return nil, err
 	}
 	p.foreign = true
-	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+	go func() { _, _ = io.Copy(l.log, p.Stdout) }() // until Stop
+	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
 		if conn, err := net.Dial("tcp", address); err == nil {
 			return p, conn.Close()
 		}

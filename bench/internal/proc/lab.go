@@ -21,6 +21,7 @@ type Lab struct {
 	Measured, Other string
 
 	all string
+	log *os.File
 }
 
 // NewLab moves this process to the Other core.
@@ -35,12 +36,34 @@ func NewLab() (*Lab, error) {
 		return nil, err
 	}
 	runtime.GOMAXPROCS(1)
-	l.Dir, err = os.MkdirTemp("", "kedge-bench-")
+	if l.Dir, err = os.MkdirTemp("", "kedge-bench-"); err != nil {
+		return nil, err
+	}
+	l.log, err = os.OpenFile(filepath.Join(l.Dir, "programs.log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	return l, err
 }
 
 // Close removes Dir.
-func (l *Lab) Close() { os.RemoveAll(l.Dir) }
+func (l *Lab) Close() {
+	l.log.Close()
+	os.RemoveAll(l.Dir)
+}
+
+// Both returns the two cores as one list.
+func (l *Lab) Both() string { return l.Other + "," + l.Measured }
+
+// Explain empties the programs' log. If there is an error, it adds the log's end to it.
+func (l *Lab) Explain(failure error) error {
+	const most = 2000
+	var logged []byte
+	if failure != nil {
+		logged, _ = os.ReadFile(l.log.Name()) // the failure stands without it
+	}
+	if len(logged) > 0 {
+		failure = fmt.Errorf("%w\nthe programs' log ends:\n%s", failure, logged[max(0, len(logged)-most):])
+	}
+	return errors.Join(failure, l.log.Truncate(0))
+}
 
 // Build returns the path of the program in cmd/name, which it builds once.
 func (l *Lab) Build(name string) (string, error) {
@@ -57,7 +80,16 @@ func (l *Lab) Start(core, name string, args ...string) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	return start(Pinned(core, path, args...))
+	return l.start(core, path, args...)
+}
+
+// Command returns a program that is to run on the given cores, and write to the log.
+func (l *Lab) Command(cores, program string, args ...string) *exec.Cmd {
+	argv := Pinned(cores, program, args...)
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Env = append(os.Environ(), fmt.Sprint("GOMAXPROCS=", 1+strings.Count(cores, ",")))
+	cmd.Stderr = l.log
+	return cmd
 }
 
 // Pinned returns the command line that runs a program on the given cores.

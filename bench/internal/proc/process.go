@@ -2,6 +2,7 @@ package proc
 
 import (
 	"bufio"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -11,9 +12,11 @@ import (
 	"time"
 
 	"github.com/kedge-mcp/kedge/bench/internal/child"
+	"github.com/kedge-mcp/kedge/bench/internal/load"
 )
 
-// A Process is a running program, with GOMAXPROCS=1. Its standard error is ours.
+// A Process is a running program, with a processor for each of its cores. Its
+// standard error goes to the lab's log.
 type Process struct {
 	Stdin, Stdout *os.File
 
@@ -23,16 +26,15 @@ type Process struct {
 	foreign bool
 }
 
-func start(argv []string) (*Process, error) {
+func (l *Lab) start(cores, program string, args ...string) (*Process, error) {
 	stdin, toStdin, err1 := os.Pipe()
 	fromStdout, stdout, err2 := os.Pipe()
 	orders, toOrders, err3 := os.Pipe()
 	fromAnswers, answers, err4 := os.Pipe()
 	defer closeAll(stdin, stdout, orders, answers)
 
-	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Env = append(os.Environ(), "GOMAXPROCS=1")
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = stdin, stdout, os.Stderr, []*os.File{orders, answers}
+	cmd := l.Command(cores, program, args...)
+	cmd.Stdin, cmd.Stdout, cmd.ExtraFiles = stdin, stdout, []*os.File{orders, answers}
 	dieWithParent(cmd)
 	err := errors.Join(err1, err2, err3, err4)
 	if err == nil {
@@ -86,6 +88,15 @@ func (p *Process) CPU() (time.Duration, error) {
 		return 0, err
 	}
 	return time.ParseDuration(answer)
+}
+
+// Run has a program that makes its own calls do so for a duration.
+func (p *Process) Run(d time.Duration) (sample load.Sample, err error) {
+	answer, err := p.Order(child.Run, d.String())
+	if err == nil {
+		err = json.Unmarshal([]byte(answer), &sample)
+	}
+	return sample, err
 }
 
 // PeakMemory returns the most bytes that p has had resident.

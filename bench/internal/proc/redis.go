@@ -13,7 +13,7 @@ func (l *Lab) StartRedis() (*Process, string, error) {
 		return nil, "", err
 	}
 	host, port, _ := strings.Cut(address, ":")
-	p, err := start(Pinned(l.Other, "redis-server", "--bind", host, "--port", port, "--save", "", "--dir", l.Dir))
+	p, err := l.start(l.Other, "redis-server", "--bind", host, "--port", port, "--save", "", "--dir", l.Dir)
 	if err != nil {
 		return nil, "", err
 	}

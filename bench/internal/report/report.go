@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -15,20 +14,22 @@ type Table struct {
 	Title   string
 	Columns []string
 	rows    [][]string
+	begun   bool
 }
 
 // Add adds a row.
 func (t *Table) Add(cells ...string) { t.rows = append(t.rows, cells) }
 
-// Print writes t, unless it has no rows.
+// Print writes the rows added since it last did, the first of them under the heading.
 func (t *Table) Print(w io.Writer) {
-	if len(t.rows) == 0 {
-		return
+	if len(t.rows) > 0 && !t.begun {
+		t.begun = true
+		fmt.Fprintf(w, "\n### %s\n\n| %s |\n|---|%s\n", t.Title, strings.Join(t.Columns, " | "), strings.Repeat("--:|", len(t.Columns)-1))
 	}
-	fmt.Fprintf(w, "\n### %s\n\n| %s |\n|---|%s\n", t.Title, strings.Join(t.Columns, " | "), strings.Repeat("--:|", len(t.Columns)-1))
 	for _, row := range t.rows {
 		fmt.Fprintf(w, "| %s |\n", strings.Join(row, " | "))
 	}
+	t.rows = nil
 }
 
 // Median returns the median of one figure over rounds.
@@ -37,8 +38,7 @@ func Median[T any](rounds []T, figure func(T) float64) float64 {
 	for i, round := range rounds {
 		values[i] = figure(round)
 	}
-	slices.Sort(values)
-	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+	return NewEstimate(values).Median
 }
 
 // Seconds formats a time.

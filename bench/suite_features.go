@@ -1,0 +1,196 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/kedge-mcp/kedge/bench/internal/feature"
+	"github.com/kedge-mcp/kedge/bench/internal/load"
+	"github.com/kedge-mcp/kedge/bench/internal/proc"
+)
+
+// overBare is the most that the small call should cost, over the bare handler's.
+const overBare = 1.5
+
+// A route is an interface through which every feature is measured.
+type route struct {
+	name, title     string
+	side            side
+	sessions, stdio bool
+	// leads are the targets above the usual one, by feature.
+	leads map[string]float64
+}
+
+// A side is what is measured on a route.
+type side int
+
+const (
+	serverSide side = iota
+	clientSide
+	inProcess
+)
+
+var routes = []route{
+	{name: "server", title: "Server CPU per call, HTTP", leads: map[string]float64{"small": 4, "order": 3.5, "large": 8, "list": 25}},
+	{name: "server-session", title: "Server CPU per call, HTTP session", sessions: true, leads: map[string]float64{"small": 2.5}},
+	{name: "server-stdio", title: "Server CPU per call, stdio", stdio: true, leads: map[string]float64{"small": 4}},
+	{name: "library", title: "CPU per call in process", side: inProcess},
+	{name: "client", title: "Client CPU per call, HTTP", side: clientSide},
+	{name: "client-session", title: "Client CPU per call, HTTP session", side: clientSide, sessions: true},
+	{name: "client-stdio", title: "Client CPU per call, stdio", side: clientSide, stdio: true},
+}
+
+// featureSuites cross the routes with the features.
+func featureSuites() (all []suite) {
+	for _, r := range routes {
+		s := suite{name: r.name}
+		for _, f := range feature.All {
+			// Kedge's tasks belong to the stateless era, and need a transport's store.
+			if !f.Task() || !r.sessions && r.side != inProcess {
+				s.workloads = append(s.workloads, workload{f.Name, func(b *bench) error { return r.measure(b, f) }})
+			}
+		}
+		all = append(all, s)
+	}
+	return all
+}
+
+func (r route) measure(b *bench, f feature.Feature) error {
+	j, c := newJob(f, r.sessions), contest{title: r.title, rivals: []string{mcpGo, goSDK}, figure: cpuPerCall}
+	if r.side == serverSide && !r.stdio {
+		c.beside = []string{bare}
+	}
+	var absent []string
+	switch {
+	case f.Task() && r.side == clientSide:
+		absent = c.rivals // neither has the extension, which is all that Kedge's server offers
+	case f.Task():
+		absent = []string{goSDK, bare}
+	case j.call.Progress > 0 || j.call.Question != nil:
+		absent = []string{bare} // it has one reply to a request, and no more
+	}
+	all, err := b.enter(c, f.Title, r.leads[f.Name], absent, func(name string) (*subject, error) { return r.start(b, j, name) })
+	if r.name == "server" && f.Name == "small" {
+		b.judgeCeiling(r.title+": "+f.Title, all, kedge, bare, overBare)
+	}
+	return err
+}
+
+func (r route) start(b *bench, j job, name string) (s *subject, err error) {
+	if j.Task() && name == mcpGo {
+		j.sessions = true // it has only the tasks of 2025-11-25
+	}
+	switch {
+	case r.side == clientSide:
+		s, err = j.client(b, name, r.stdio)
+	case r.side == inProcess:
+		// That spares the rivals from reading, in each request, a description of the
+		// client that Handle is simply given. Only a question needs the stateless era.
+		j.sessions = j.call.Question == nil
+		s, err = j.inProcess(b, b.lab.Measured, name)
+	case r.stdio:
+		s, err = j.overStdio(b, name)
+	default:
+		s, err = j.overHTTP(b, b.lab.Measured, name)
+	}
+	if err == nil {
+		s.profiled = name == kedge
+	}
+	return s, err
+}
+
+// A job is a feature in one era. Its methods start the programs that do it,
+// which end with the bench's scope.
+type job struct {
+	feature.Feature
+	call     load.Call
+	sessions bool
+}
+
+func newJob(f feature.Feature, sessions bool) job { return job{f, f.Call(), sessions} }
+
+func smallJob(sessions bool) job { return newJob(feature.Named("small"), sessions) }
+
+// inFlight is fewer for large calls, or one turn of a slow contender would take seconds.
+func (j job) inFlight(b *bench) int {
+	if j.Large {
+		return max(1, b.inFlight/8)
+	}
+	return b.inFlight
+}
+
+// serverFlags returns those of a program in cmd/NAME-server, after any others.
+func (j job) serverFlags(others ...string) []string {
+	streams := j.call.Progress > 0 || j.call.Question != nil && j.sessions
+	return slices.Concat(others, []string{"-catalog", j.Catalog, fmt.Sprint("-large=", j.Large), fmt.Sprint("-sessions=", j.sessions), fmt.Sprint("-streams=", streams)})
+}
+
+// stdioServer returns the command by which a client or a gateway starts Kedge's server.
+func (j job) stdioServer(b *bench) ([]string, error) {
+	path, err := b.lab.Build(kedge + "-server")
+	return proc.Pinned(b.lab.Other, path, j.serverFlags("-stdio", "-alone")...), err
+}
+
+// load returns the subject that is called through pool.
+func (j job) load(p *proc.Process, pool *load.Pool) (*subject, error) {
+	if j.sessions {
+		if err := pool.Handshake(j.call); err != nil {
+			return nil, err
+		}
+	}
+	return &subject{Process: p, source: pool.Repeat(j.call)}, nil
+}
+
+func (j job) overHTTP(b *bench, cores, name string, flags ...string) (*subject, error) {
+	if name == bare {
+		flags = []string{"-reply", filepath.Join(b.lab.Dir, "reply.json")}
+		if err := os.WriteFile(flags[1], j.call.Reply(), 0o600); err != nil {
+			return nil, err
+		}
+	}
+	s, err := b.serve(cores, name, j.inFlight(b), j.serverFlags(flags...)...)
+	if err != nil {
+		return nil, err
+	}
+	return j.load(s.Process, s.Pool)
+}
+
+func (j job) overStdio(b *bench, name string) (*subject, error) {
+	p, err := b.start(b.lab.Measured, name+"-server", j.serverFlags("-stdio")...)
+	if err != nil {
+		return nil, err
+	}
+	return j.load(p, load.Pipe(p.Stdin, p.Stdout, j.inFlight(b)))
+}
+
+func (j job) inProcess(b *bench, cores, name string, flags ...string) (*subject, error) {
+	flags = append(flags, "-in-process", j.Name, "-in-flight", strconv.Itoa(j.inFlight(b)))
+	p, err := b.start(cores, name+"-server", j.serverFlags(flags...)...)
+	return &subject{Process: p, source: p.Run}, err
+}
+
+// client has the named client call Kedge's server.
+func (j job) client(b *bench, name string, stdio bool) (*subject, error) {
+	flags := []string{"-feature", j.Name, "-in-flight", strconv.Itoa(j.inFlight(b))}
+	if j.sessions {
+		flags = append(flags, "-revision", load.SessionRevision)
+	}
+	if stdio {
+		command, err := j.stdioServer(b)
+		if err != nil {
+			return nil, err
+		}
+		flags = append(flags, command...)
+	} else {
+		s, err := b.serve(b.lab.Other, kedge, 0, j.serverFlags()...)
+		if err != nil {
+			return nil, err
+		}
+		flags = append(flags, "-url", s.url())
+	}
+	p, err := b.start(b.lab.Measured, name+"-client", flags...)
+	return &subject{Process: p, source: p.Run}, err
+}
