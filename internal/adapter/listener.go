@@ -33,18 +33,7 @@ func (e *Endpoint) listen(ctx context.Context, req mcp.Request, want mcp.Subscri
 	}
 	acknowledged := make(chan mcp.Object, 1)
 	req.Method, req.Params = mcp.MethodListen, params
-	req.OnNotify = func(n mcp.Notification) error {
-		switch {
-		case n.Method == mcp.NotifyAcknowledged:
-			select {
-			case acknowledged <- n.Params:
-			default:
-			}
-		case send != nil:
-			return send(n)
-		}
-		return nil
-	}
+	req.OnNotify = splitAcknowledgement(acknowledged, send)
 
 	l := &listener{done: make(chan struct{})}
 	ctx, l.cancel = context.WithCancel(ctx)
@@ -71,6 +60,23 @@ func (e *Endpoint) listen(ctx context.Context, req mcp.Request, want mcp.Subscri
 	}
 	l.stop()
 	return nil, err
+}
+
+// splitAcknowledgement puts an acknowledgement's parameters in acknowledged, if
+// there is room, and gives any other notification to send.
+func splitAcknowledgement(acknowledged chan<- mcp.Object, send func(mcp.Notification) error) func(mcp.Notification) error {
+	return func(n mcp.Notification) error {
+		switch {
+		case n.Method == mcp.NotifyAcknowledged:
+			select {
+			case acknowledged <- n.Params:
+			default:
+			}
+		case send != nil:
+			return send(n)
+		}
+		return nil
+	}
 }
 
 // stop ends the call and waits for it. A nil listener is stopped already.

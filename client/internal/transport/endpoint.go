@@ -15,11 +15,12 @@ import (
 	"time"
 
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
+	"github.com/kedge-mcp/kedge/internal/sse"
 )
 
 const (
 	mediaJSON   = "application/json"
-	mediaEvents = "text/event-stream"
+	mediaEvents = sse.MediaType
 	// maxIdle is how many connections stay open between bursts of calls.
 	maxIdle = 256
 	// maxErrorPage is how much of a refusal's body is read.
