@@ -28,10 +28,7 @@ var knowRevisions = map[string]string{
 	"internal/jsonrpc":          "the parser allocates nothing for the stateless era's names in _meta",
 	"internal/upstream":         "a handshake-era process cannot be shared as a stateless one can",
 	"internal/check/probe":      "it speaks each era by hand",
-	"internal/cli":              "the user names a revision",
-	"internal/config":           "the user names a revision",
 	"kedgetest":                 "it runs a test in every revision",
-	"telemetry":                 "only a known revision may become a label",
 }
 
 func TestImportsPointDown(t *testing.T) {

@@ -142,6 +142,9 @@ func (c *Client) reportStrays() {
 // Revision returns the protocol revision in use, such as "2025-11-25".
 func (c *Client) Revision() string { return string(c.link.Load().revision()) }
 
+// Stateless reports whether that revision is of the stateless era, which has no handshake.
+func (c *Client) Stateless() bool { return c.link.Load().revision().Stateless() }
+
 // Discovery returns what the server last said of itself. Do not change it.
 func (c *Client) Discovery() *mcp.Discovery { return c.link.Load().terms.Load().discovery }
 

@@ -145,3 +145,12 @@ func within(r revision.Revision, c mcp.ClientCapabilities) mcp.ClientCapabilitie
 func answersQuestions(c *mcp.ClientCapabilities) bool {
 	return c.Elicitation != nil || c.Sampling != nil || c.Roots != nil
 }
+
+// Revisions returns those that [Options.Revision] can name, newest first.
+func Revisions() []string {
+	names := make([]string, len(revision.All))
+	for i, r := range revision.All {
+		names[i] = string(r)
+	}
+	return names
+}

@@ -7,7 +7,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/kedge-mcp/kedge/internal/revision"
+	"github.com/kedge-mcp/kedge/client"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -31,6 +31,8 @@ var standardMethods = []string{
 	mcp.MethodGetTask, mcp.MethodUpdateTask, mcp.MethodCancelTask, "notifications/roots/list_changed",
 }
 
+var knownRevisions = client.Revisions()
+
 func isStandard(method string) bool { return slices.Contains(standardMethods, method) }
 
 // An operation is what a request asks for.
@@ -42,7 +44,7 @@ type operation struct {
 func (r *recorder) operationOf(req *mcp.Request) operation {
 	op := operation{method: req.Method}
 	// What a client is handed is its caller's revision, which need not be the one it speaks.
-	if r.kind == trace.SpanKindServer && revision.Revision(req.Client.Revision).Known() {
+	if r.kind == trace.SpanKindServer && slices.Contains(knownRevisions, req.Client.Revision) {
 		op.revision = req.Client.Revision
 	}
 	if req.Method == mcp.MethodCallTool || req.Method == mcp.MethodGetPrompt {

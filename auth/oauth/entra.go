@@ -18,7 +18,10 @@ import (
 var openIDScopes = []string{"openid", "profile", "email", offlineAccess}
 
 // apiOf returns the API that a scope names, or "".
-func apiOf(scope string) string { return scope[:max(strings.LastIndex(scope, "/"), 0)] }
+func apiOf(scope string) string {
+	api, _ := authmeta.SplitScope(scope)
+	return api
+}
 
 func firstAPI(scopes []string) string {
 	for _, scope := range scopes {

@@ -3,7 +3,8 @@ package oauth
 import (
 	"errors"
 	"fmt"
-	"strings"
+
+	"github.com/kedge-mcp/kedge/internal/redact"
 )
 
 // ErrSignInRequired says that only a new sign-in would help, and that the grant
@@ -25,11 +26,8 @@ func (e *Error) Error() string {
 
 // refusal returns an Error without the given secrets, which some servers echo.
 func refusal(code, description string, secrets ...string) *Error {
-	for _, secret := range secrets {
-		if secret != "" {
-			code = strings.ReplaceAll(code, secret, "[secret]")
-			description = strings.ReplaceAll(description, secret, "[secret]")
-		}
-	}
-	return &Error{Code: code, Description: description}
+	sent := redact.Secrets{}
+	sent.Add("[secret]", secrets...)
+	hide := sent.Replacer(1).Replace
+	return &Error{Code: hide(code), Description: hide(description)}
 }

@@ -41,8 +41,8 @@ type Transport struct {
 
 // NewTransport returns a transport for the MCP server at serverURL. It does no I/O.
 func NewTransport(serverURL string, opts *Options) (*Transport, error) {
-	u, err := url.Parse(serverURL)
-	if err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" {
+	u := authmeta.WebURL(serverURL)
+	if u == nil {
 		return nil, fmt.Errorf("oauth: the server's URL must look like %q", "https://example.com/mcp")
 	}
 	t := &Transport{
@@ -121,7 +121,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 // serves reports whether u belongs to the server. An HTTP+SSE server takes its
 // messages at a path beside its stream.
 func (t *Transport) serves(u *url.URL) bool {
-	root := *t.server
+	root := t.server.Clone()
 	if parent, last := path.Split(strings.TrimSuffix(root.Path, "/")); last == "sse" {
 		root.Path = parent
 	}

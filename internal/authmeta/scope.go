@@ -35,3 +35,11 @@ func Words(claim []byte) []string {
 	}
 	return words
 }
+
+// SplitScope parts an Entra ID scope into its API, which is "" if it names none, and its name.
+func SplitScope(scope string) (api, name string) {
+	if api, name, _ = strings.CutLast(scope, "/"); api == "" || api == scope {
+		return "", scope
+	}
+	return api, name
+}

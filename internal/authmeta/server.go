@@ -102,3 +102,9 @@ func (s *Server) Issued(iss string) bool {
 	tenant := strings.TrimSuffix(strings.TrimPrefix(iss, before), after)
 	return iss == before+tenant+after && tenantID.MatchString(tenant)
 }
+
+// HasCodeGrant reports whether a user can sign in at s. A list of grants that is
+// absent has that one (RFC 8414).
+func (s *Server) HasCodeGrant() bool {
+	return s.AuthorizationEndpoint != "" && (s.GrantTypes == nil || slices.Contains(s.GrantTypes, "authorization_code"))
+}

@@ -9,6 +9,15 @@ import (
 	"strings"
 )
 
+// WebURL parses an http:// or https:// URL with a host, and returns nil for any other text.
+func WebURL(text string) *url.URL {
+	u, err := url.Parse(text)
+	if err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" {
+		return nil
+	}
+	return u
+}
+
 // ParseURL parses a URL that credentials may be sent to or keys fetched from:
 // HTTPS, or plain HTTP on loopback.
 func ParseURL(text string) (*url.URL, error) {

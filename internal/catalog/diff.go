@@ -24,8 +24,8 @@ const (
 	Wording Grade = "wording"
 )
 
-// Grades lists them, gravest first.
-var Grades = []Grade{Breaking, Compatible, Wording}
+// grades lists them, gravest first.
+var grades = []Grade{Breaking, Compatible, Wording}
 
 // A Change is one difference between two catalogues.
 type Change struct {
@@ -62,7 +62,7 @@ func Diff(before, after *Catalog) []Change {
 			changes = append(changes, l.Diff(was[key], is[key])...)
 		}
 	}
-	slices.SortStableFunc(changes, func(a, b Change) int { return slices.Index(Grades, a.Grade) - slices.Index(Grades, b.Grade) })
+	slices.SortStableFunc(changes, func(a, b Change) int { return slices.Index(grades, a.Grade) - slices.Index(grades, b.Grade) })
 	return changes
 }
 

@@ -98,14 +98,12 @@ func newDocument(raw []byte) document {
 	return document{"": root}
 }
 
-var unescapeToken = strings.NewReplacer("~1", "/", "~0", "~")
-
 // at returns nil if there is no object at pointer.
 func (d document) at(pointer string) mcp.Object {
 	const maxPointer = 1024
 	part, known := d[pointer]
-	if i := strings.LastIndex(pointer, "/"); !known && i >= 0 && len(pointer) <= maxPointer {
-		part = d.at(pointer[:i]).Object(unescapeToken.Replace(pointer[i+1:]))
+	if parent, step, ok := strings.CutLast(pointer, "/"); ok && !known && len(pointer) <= maxPointer {
+		part = d.at(parent).Object(jsonx.StepName(step))
 		d[pointer] = part
 	}
 	return part

@@ -113,7 +113,7 @@ func Run(e *probe.Evidence, opts Options) *Report {
 		r.Findings = append(r.Findings, f)
 	}
 	slices.SortStableFunc(r.Findings, func(a, b Finding) int {
-		return slices.Index(Severities, a.Severity) - slices.Index(Severities, b.Severity)
+		return slices.Index(severities, a.Severity) - slices.Index(severities, b.Severity)
 	})
 	return r
 }

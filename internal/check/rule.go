@@ -22,8 +22,8 @@ const (
 	Advice Severity = "advice"
 )
 
-// Severities lists them, gravest first.
-var Severities = []Severity{Error, Warning, Advice}
+// severities lists them, gravest first.
+var severities = []Severity{Error, Warning, Advice}
 
 // A Rule is one thing that can be wrong.
 type Rule struct {

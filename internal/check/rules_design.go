@@ -3,11 +3,14 @@ package check
 import (
 	"cmp"
 	"fmt"
-	"github.com/kedge-mcp/kedge/internal/catalog"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/kedge-mcp/kedge/internal/catalog"
+	"github.com/kedge-mcp/kedge/internal/display"
+	"github.com/kedge-mcp/kedge/internal/jsonx"
 )
 
 const (
@@ -109,10 +112,7 @@ func describe(t *tool, description string) *cure {
 
 func excerpt(text string) string {
 	const most = 60
-	if runes := []rune(text); len(runes) > most {
-		text = string(runes[:most]) + "…"
-	}
-	return `"` + text + `"`
+	return `"` + display.Clip(text, most+1) + `"`
 }
 
 func tokenCost(s *subject) string {
@@ -204,7 +204,7 @@ func summary(t *tool, text string) string {
 	return text
 }
 
-func (p parameter) path() string { return "/inputSchema/properties/" + pointerToken(p.name) }
+func (p parameter) path() string { return "/inputSchema/properties" + jsonx.Step(p.name) }
 
 func eachParameter(broken func(parameter) bool) finder {
 	return eachTool(func(t *tool) (places []Place) {

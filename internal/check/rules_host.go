@@ -129,14 +129,14 @@ func (p pointers) at(pointer string) []byte {
 	if value, known := p[pointer]; known {
 		return value
 	}
-	parent := pointer[:strings.LastIndex(pointer, "/")]
+	parent, _, _ := strings.CutLast(pointer, "/")
 	elements, _ := jsonx.Elements(p.at(parent))
 	for i, e := range elements {
 		p[parent+"/"+strconv.Itoa(i)] = e
 	}
 	members, _ := mcp.ParseObject(p.at(parent))
 	for _, m := range members {
-		p[parent+"/"+pointerToken(m.Name)] = m.Value
+		p[parent+jsonx.Step(m.Name)] = m.Value
 	}
 	return p[pointer]
 }

@@ -180,12 +180,12 @@ var authRules = []Rule{
 		"The specification has clients refuse an issuer that does not advertise PKCE.",
 		"Turn on PKCE, so that code_challenge_methods_supported has S256.",
 		ofIssuer(func(_ *subject, i *authmeta.Server) bool {
-			return hasCodeGrant(i) && !i.IsEntra() && !slices.Contains(i.CodeChallengeMethods, "S256")
+			return i.HasCodeGrant() && !i.IsEntra() && !slices.Contains(i.CodeChallengeMethods, "S256")
 		})},
 	{"no-code-grant", Error, copilot,
 		"A custom connector signs in only by authorization code.",
 		"Allow that grant at the issuer, or accept an API key.",
-		ofIssuer(func(_ *subject, i *authmeta.Server) bool { return !hasCodeGrant(i) })},
+		ofIssuer(func(_ *subject, i *authmeta.Server) bool { return !i.HasCodeGrant() })},
 	{"entra-scope", Warning, nil,
 		"Entra ID reads a scope with no API in front of it as one of Microsoft Graph, and issues no token for this server.",
 		"Advertise scopes as api://CLIENT-ID/name. The token then holds only the name.",
@@ -203,7 +203,7 @@ var authRules = []Rule{
 		"The issuer lets no client register itself, so each host needs a client id from you.",
 		"Register a client apart from the API. In Copilot Studio choose Manual, and add the scope offline_access.",
 		ofIssuer(func(_ *subject, i *authmeta.Server) bool {
-			return hasCodeGrant(i) && i.RegistrationEndpoint == "" && !i.ClientIDDocuments
+			return i.HasCodeGrant() && i.RegistrationEndpoint == "" && !i.ClientIDDocuments
 		})},
 	{"bearer-prefix", Warning, copilot,
 		"Copilot Studio sends an API key as it was typed, with no Bearer in front.",
@@ -218,9 +218,4 @@ func ofIssuer(broken func(*subject, *authmeta.Server) bool) finder {
 		}
 		return fmt.Sprintf("the issuer is %.200s", s.Issuer.Issuer)
 	})
-}
-
-// hasCodeGrant takes a list of grants that is absent to have it (RFC 8414).
-func hasCodeGrant(i *authmeta.Server) bool {
-	return i.AuthorizationEndpoint != "" && (i.GrantTypes == nil || slices.Contains(i.GrantTypes, "authorization_code"))
 }

@@ -79,7 +79,7 @@ func invalidIn(raw []byte, path string, depth int) []Place {
 		switch kind := jsonx.TypeOf(k.Value); {
 		case kind == "object" && (k.Name == "properties" || k.Name == "$defs"):
 			for _, m := range s.Object(k.Name) {
-				places = append(places, invalidIn(m.Value, path+"/"+k.Name+"/"+pointerToken(m.Name), depth+1)...)
+				places = append(places, invalidIn(m.Value, path+"/"+k.Name+jsonx.Step(m.Name), depth+1)...)
 			}
 		case kind == "array" && slices.Contains([]string{"anyOf", "oneOf", "allOf", "items", "prefixItems"}, k.Name):
 			elements, _ := jsonx.Elements(k.Value) // it is an array
@@ -92,6 +92,3 @@ func invalidIn(raw []byte, path string, depth int) []Place {
 	}
 	return places
 }
-
-// pointerToken spells a member's name for a JSON Pointer.
-var pointerToken = strings.NewReplacer("~", "~0", "/", "~1").Replace

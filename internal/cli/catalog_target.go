@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kedge-mcp/kedge/client"
 	"github.com/kedge-mcp/kedge/internal/catalog"
 	"github.com/kedge-mcp/kedge/internal/config"
-	"github.com/kedge-mcp/kedge/internal/revision"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -82,20 +82,12 @@ func (t *catalogTarget) load() (c *catalog.Catalog, err error) {
 // asker is the sender of the requests for a catalogue.
 func (t *catalogTarget) asker() mcp.Request {
 	like := mcp.Request{Local: true, Client: mcp.Client{
-		Info: mcp.Implementation{Name: "kedge", Version: version()}, Capabilities: everyCapability, Revision: t.revision,
+		Info: self(), Capabilities: everyCapability, Revision: t.revision,
 	}}
 	if t.config != nil && t.revision == "" {
-		like.Client.Revision = string(revision.LatestStateless)
+		like.Client.Revision = client.Revisions()[0]
 	}
 	return like
-}
-
-// bounded returns a context that ends at a signal or at --timeout.
-func (t *catalogTarget) bounded() (context.Context, context.CancelFunc) {
-	if t.timeout <= 0 {
-		return context.WithCancel(untilSignal())
-	}
-	return context.WithTimeoutCause(untilSignal(), t.timeout, fmt.Errorf("%w after %s (--timeout)", errTimeout, t.timeout))
 }
 
 // serveConfigured starts what kedge serve would, less any lock.

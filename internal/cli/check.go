@@ -18,10 +18,8 @@ import (
 	"github.com/kedge-mcp/kedge/internal/check/probe"
 	"github.com/kedge-mcp/kedge/internal/cli/input"
 	"github.com/kedge-mcp/kedge/internal/config"
-	"github.com/kedge-mcp/kedge/internal/display"
 	"github.com/kedge-mcp/kedge/internal/phrase"
 	"github.com/kedge-mcp/kedge/internal/portable"
-	"github.com/kedge-mcp/kedge/mcp"
 )
 
 type checkFlags struct {
@@ -90,7 +88,7 @@ func (f *checkFlags) run(t *catalogTarget, words []string) error {
 }
 
 func (f *checkFlags) write(t *catalogTarget, report *check.Report) error {
-	out := display.NewPrinter(os.Stdout, display.Width(os.Stdout))
+	out := stdout()
 	if !t.json {
 		printReport(out, t.title(), report, f.all)
 	} else if err := out.JSON(report); err != nil {
@@ -123,9 +121,9 @@ func (t *catalogTarget) gather(target probe.Target) (_ *probe.Evidence, err erro
 		return e, errors.Join(err, s.Close())
 	}
 	target.URL, target.Connect, t.capabilities = t.url, t.connect, &everyCapability
-	target.Options = client.Options{Info: mcp.Implementation{Name: "kedge", Version: version()}, Logger: slog.New(slog.DiscardHandler)}
+	target.Options = client.Options{Info: self(), Logger: slog.New(slog.DiscardHandler)}
 	if t.trace {
-		c := &conversation{target: &t.target, start: time.Now(), status: display.NewStatus(os.Stderr, display.Width(os.Stderr))}
+		c := &conversation{target: &t.target, start: time.Now(), status: stderr()}
 		target.Options.Trace, target.Options.Logger = c.traceFrame, c.logger()
 	}
 	if err := t.configure(&target.Options); err != nil {

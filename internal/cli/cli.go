@@ -71,6 +71,9 @@ func bareSwitches(table string) string {
 	return strings.ReplaceAll(table, value, strings.Repeat(" ", len(value)))
 }
 
+func stdout() *display.Printer { return display.NewPrinter(os.Stdout, display.Width(os.Stdout)) }
+func stderr() *display.Status  { return display.NewStatus(os.Stderr, display.Width(os.Stderr)) }
+
 // A usageError means that the command line is wrong, so running it again will not help.
 type usageError struct{ error }
 

@@ -5,13 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kedge-mcp/kedge/auth/oauth"
 	"github.com/kedge-mcp/kedge/client"
+	"github.com/kedge-mcp/kedge/internal/authmeta"
 	"github.com/kedge-mcp/kedge/internal/connector"
 	"github.com/kedge-mcp/kedge/internal/display"
 	"github.com/kedge-mcp/kedge/mcp"
@@ -116,15 +115,9 @@ func (c *connectorCommand) run(t *target) error {
 }
 
 func (c *connectorCommand) discover(t *target) (found connector.Findings, err error) {
-	ctx, server := untilSignal(), connector.Server{Public: c.URL}
-	if t.timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, t.timeout, fmt.Errorf("%w after %s (--timeout)", errTimeout, t.timeout))
-		defer cancel()
-	}
-	if t.url != "" {
-		server.URL, _ = url.Parse(t.url) // it has been checked
-	}
+	ctx, cancel := t.bounded()
+	defer cancel()
+	server := connector.Server{URL: authmeta.WebURL(t.url), Public: c.URL}
 	if found, err = c.Auth.Discover(ctx, server); ctx.Err() != nil {
 		return found, context.Cause(ctx)
 	}
@@ -151,7 +144,7 @@ func (c *connectorCommand) introduction(t *target, found connector.Findings) (se
 }
 
 func (r connectorReport) print(asJSON bool) error {
-	out := display.NewPrinter(os.Stdout, display.Width(os.Stdout))
+	out := stdout()
 	if asJSON {
 		if err := out.JSON(r); err != nil {
 			return err

@@ -17,8 +17,6 @@ import (
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
-var errTimeout = errors.New("timed out")
-
 // A conversation joins a server to the terminal. Results go to standard output,
 // and all else to standard error.
 type conversation struct {
@@ -42,13 +40,13 @@ func (t *target) converse(talk func(context.Context, *conversation) error) error
 	defer abort(nil)
 	c := &conversation{
 		target: t, start: time.Now(), abort: abort,
-		out:    display.NewPrinter(os.Stdout, display.Width(os.Stdout)),
-		status: display.NewStatus(os.Stderr, display.Width(os.Stderr)),
+		out:    stdout(),
+		status: stderr(),
 		dialog: input.NewDialog(os.Stdin, os.Stderr, display.IsTerminal(os.Stdin)),
 	}
 	c.server.Store(new("The server"))
 	if t.timeout > 0 {
-		c.clock = time.AfterFunc(t.timeout, func() { abort(fmt.Errorf("%w after %s (--timeout)", errTimeout, t.timeout)) })
+		c.clock = time.AfterFunc(t.timeout, func() { abort(t.timedOut()) })
 	}
 	err := c.run(ctx, talk)
 	if err != nil && ctx.Err() != nil {
@@ -62,7 +60,7 @@ func (t *target) converse(talk func(context.Context, *conversation) error) error
 
 func (c *conversation) run(ctx context.Context, talk func(context.Context, *conversation) error) (err error) {
 	opts := &client.Options{
-		Info:   mcp.Implementation{Name: "kedge", Version: version()},
+		Info:   self(),
 		Elicit: c.ask, ElicitURL: c.ask,
 		LogLevel: mcp.LevelInfo, OnNotify: c.notified,
 		Logger: c.logger(),

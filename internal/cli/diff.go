@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -55,7 +54,7 @@ func tally(changes []catalog.Change) map[catalog.Grade]int {
 }
 
 func printChanges(asJSON bool, changes []catalog.Change, summary string) error {
-	out := display.NewPrinter(os.Stdout, display.Width(os.Stdout))
+	out := stdout()
 	if asJSON {
 		n := tally(changes)
 		if err := out.JSON(struct {

@@ -3,16 +3,15 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 
 	"github.com/spf13/cobra"
 
+	"github.com/kedge-mcp/kedge/internal/catalog"
 	"github.com/kedge-mcp/kedge/internal/cli/input"
 	"github.com/kedge-mcp/kedge/internal/display"
 	"github.com/kedge-mcp/kedge/internal/phrase"
-	"github.com/kedge-mcp/kedge/internal/revision"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -71,7 +70,7 @@ func list(ctx context.Context, c *conversation) error {
 
 func (c *conversation) describeServer() string {
 	info, era := c.client.Discovery().Info(), "handshake"
-	if revision.Revision(c.client.Revision()).Stateless() {
+	if c.client.Stateless() {
 		era = "stateless"
 	}
 	name := cmp.Or(display.Join(" ", info.Name, info.Version), "an unnamed server")
@@ -94,8 +93,8 @@ func collect[T any](into *[]T, offered bool, entries iter.Seq2[T, error]) error 
 		return nil
 	}
 	for entry, err := range entries {
-		if coded, ok := errors.AsType[*mcp.Error](err); ok && coded.Code == mcp.CodeMethodNotFound {
-			return nil // servers with resources often leave out the method for templates
+		if catalog.NotServed(err) {
+			return nil
 		}
 		if err != nil {
 			return err

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -44,7 +43,7 @@ With --cases, score a file of requests and list the misses. Each of its lines is
 		if err := f.check(request, flags.Changed); err != nil {
 			return err
 		}
-		out := display.NewPrinter(os.Stdout, display.Width(os.Stdout))
+		out := stdout()
 		if f.cases != "" {
 			return errors.Join(f.score(t, out), out.Flush())
 		}

@@ -52,7 +52,7 @@ func applySetting(file *config.File, flag *pflag.Flag, values []string) error {
 // isPath goes by what the flag's help calls its value.
 func isPath(flag *pflag.Flag, value string) bool {
 	if flag.Name == "store" {
-		return value != "" && !names(value, "memory") && !names(value, "none") && !strings.Contains(value, "://")
+		return value != "" && !isMode(value, "memory") && !isMode(value, "none") && !strings.Contains(value, "://")
 	}
 	placeholder, _ := pflag.UnquoteUsage(flag)
 	return value != "" && (placeholder == "FILE" || placeholder == "DIR")

@@ -40,7 +40,7 @@ func (f *storeFlags) configure(opts *kedge.HTTPOptions) error {
 	switch {
 	case f.idleTimeout <= 0 || f.maxAge <= 0:
 		return errors.New("--idle-timeout and --max-session-age must be positive")
-	case names(f.spec, "none") && opts.Key == "":
+	case isMode(f.spec, "none") && opts.Key == "":
 		return errors.New("--store none needs KEDGE_KEY, the same on every replica; make one with `openssl rand -base64 32`")
 	}
 	return nil
@@ -67,14 +67,14 @@ func (f *storeFlags) open(ctx context.Context, sourceID string, addr net.Addr) (
 	return st, describeStore(path), nil
 }
 
-// names reports whether spec is that mode, as [stores.Open] reads it.
-func names(spec, mode string) bool { return strings.EqualFold(strings.TrimSpace(spec), mode) }
+// isMode reports whether spec is that mode, as [stores.Open] reads it.
+func isMode(spec, mode string) bool { return strings.EqualFold(strings.TrimSpace(spec), mode) }
 
 func describeStore(spec string) string {
 	switch {
-	case names(spec, "memory"):
+	case isMode(spec, "memory"):
 		return "in memory, lost at exit"
-	case names(spec, "none"):
+	case isMode(spec, "none"):
 		return "sealed with KEDGE_KEY, with no store"
 	case strings.Contains(spec, "://"): // a password can be in more than one part of a URL, so none is shown
 		return "in Redis, shared by every replica"

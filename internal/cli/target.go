@@ -2,8 +2,8 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"net/http"
-	"net/url"
 	"os/exec"
 	"slices"
 	"strings"
@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kedge-mcp/kedge/client"
-	"github.com/kedge-mcp/kedge/internal/revision"
+	"github.com/kedge-mcp/kedge/internal/authmeta"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -86,18 +86,15 @@ func (t *target) name(args []string, dash int) (rest []string, err error) {
 	return args[1:], nil
 }
 
-func isServerURL(word string) bool {
-	u, err := url.Parse(word)
-	return err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
-}
+func isServerURL(word string) bool { return authmeta.WebURL(word) != nil }
 
 // configure applies the flags that decide what is sent.
 func (t *target) configure(opts *client.Options) error {
 	if t.timeout < 0 {
 		return usagef("--timeout cannot be negative")
 	}
-	if opts.Revision = t.revision; t.revision != "" && !slices.Contains(revision.All, revision.Revision(t.revision)) {
-		return usagef("--revision must be one of %v", revision.All)
+	if opts.Revision = t.revision; t.revision != "" && !slices.Contains(client.Revisions(), t.revision) {
+		return usagef("--revision must be one of %v", client.Revisions())
 	}
 	opts.Header, opts.Capabilities = http.Header{}, t.capabilities
 	if err := addHeaders("--header", t.headers, opts.Header.Add); err != nil {
@@ -105,6 +102,16 @@ func (t *target) configure(opts *client.Options) error {
 	}
 	return t.authorize(opts)
 }
+
+// bounded returns a context that ends at a signal or at --timeout.
+func (t *target) bounded() (context.Context, context.CancelFunc) {
+	if t.timeout <= 0 {
+		return context.WithCancel(untilSignal())
+	}
+	return context.WithTimeoutCause(untilSignal(), t.timeout, t.timedOut())
+}
+
+func (t *target) timedOut() error { return fmt.Errorf("timed out after %s (--timeout)", t.timeout) }
 
 func addHeaders(flag string, headers []string, add func(name, value string)) error {
 	for _, header := range headers {

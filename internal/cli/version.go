@@ -3,15 +3,14 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
 	"runtime"
 	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/kedge-mcp/kedge/internal/display"
-	"github.com/kedge-mcp/kedge/internal/revision"
+	"github.com/kedge-mcp/kedge/client"
+	"github.com/kedge-mcp/kedge/mcp"
 )
 
 // version is what the go command made of the checkout's tag or commit.
@@ -21,6 +20,9 @@ func version() string {
 	}
 	return "devel"
 }
+
+// self is what the commands tell a server of their client.
+func self() mcp.Implementation { return mcp.Implementation{Name: "kedge", Version: version()} }
 
 func newVersion() *cobra.Command {
 	cmd := &cobra.Command{
@@ -33,17 +35,17 @@ func newVersion() *cobra.Command {
 	asJSON := cmd.Flags().Bool("json", false, "print JSON, for scripts")
 	cmd.RunE = func(*cobra.Command, []string) error {
 		build := struct {
-			Version   string              `json:"version"`
-			Go        string              `json:"go"`
-			Platform  string              `json:"platform"`
-			Revisions []revision.Revision `json:"revisions"`
-		}{version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH, revision.All}
-		out := display.NewPrinter(os.Stdout, display.Width(os.Stdout))
+			Version   string   `json:"version"`
+			Go        string   `json:"go"`
+			Platform  string   `json:"platform"`
+			Revisions []string `json:"revisions"`
+		}{version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH, client.Revisions()}
+		out := stdout()
 		if *asJSON {
 			return errors.Join(out.JSON(build), out.Flush())
 		}
 		out.Text(fmt.Sprintf("kedge %s, %s, %s", build.Version, build.Go, build.Platform))
-		out.Text("MCP " + strings.Trim(fmt.Sprint(build.Revisions), "[]"))
+		out.Text("MCP " + strings.Join(build.Revisions, " "))
 		return out.Flush()
 	}
 	return cmd

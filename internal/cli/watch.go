@@ -46,8 +46,11 @@ until Ctrl-C or --timeout.`,
 // A watcher turns notice that a list has changed into what has changed in it.
 type watcher struct {
 	*conversation
-	known map[entry]string
+	known definitions
 }
+
+// definitions hold each entry's, in a form that can be compared.
+type definitions map[entry]string
 
 // An entry names something in a catalog.
 type entry struct {
@@ -140,20 +143,19 @@ func (w *watcher) explain(ctx context.Context, change client.Change) []event {
 	return events
 }
 
-// definitions returns every entry's definition, in a form that can be compared.
-func (w *watcher) definitions(ctx context.Context) (map[entry]string, error) {
+func (w *watcher) definitions(ctx context.Context) (definitions, error) {
 	ctx, cancel := context.WithTimeout(ctx, defaultTimeout)
 	defer cancel()
 	all, err := w.catalog(ctx)
-	known := map[entry]string{}
-	note(known, "tool", all.Tools, func(t mcp.Tool) string { return t.Name })
-	note(known, "resource", all.Resources, func(r mcp.Resource) string { return r.URI })
-	note(known, "template", all.Templates, func(t mcp.Template) string { return t.URITemplate })
-	note(known, "prompt", all.Prompts, func(p mcp.Prompt) string { return p.Name })
+	known := definitions{}
+	known.add("tool", all.Tools, func(t mcp.Tool) string { return t.Name })
+	known.add("resource", all.Resources, func(r mcp.Resource) string { return r.URI })
+	known.add("template", all.Templates, func(t mcp.Template) string { return t.URITemplate })
+	known.add("prompt", all.Prompts, func(p mcp.Prompt) string { return p.Name })
 	return known, err
 }
 
-func note[T any](known map[entry]string, kind string, entries []T, name func(T) string) {
+func (known definitions) add[T any](kind string, entries []T, name func(T) string) {
 	for _, e := range entries {
 		definition, _ := jsonx.Marshal(e) // it was decoded from JSON
 		known[entry{kind, name(e)}] = string(jsonx.Canonical(definition))

@@ -39,15 +39,8 @@ type hostText string
 
 // UnmarshalJSON implements [encoding/json.Unmarshaler].
 func (t *hostText) UnmarshalJSON(data []byte) error {
-	*t = hostText(plain(data))
+	*t = hostText(jsonx.Spell(data))
 	return nil
-}
-
-func plain(value []byte) string {
-	if s, ok := jsonx.Unquote(value); ok {
-		return s
-	}
-	return string(value)
 }
 
 // A hostInput is a value that VS Code would ask its user for.
@@ -115,7 +108,7 @@ func (h host) backend(s *hostServer) (b Backend, err error) {
 	case url != "":
 		b.URL, b.Headers = fill(url), map[string]string{}
 		for _, m := range s.Headers {
-			b.Headers[m.Name] = fill(plain(m.Value))
+			b.Headers[m.Name] = fill(jsonx.Spell(m.Value))
 		}
 		return b, err
 	}
@@ -126,8 +119,8 @@ func (h host) backend(s *hostServer) (b Backend, err error) {
 		}
 	}
 	for _, m := range s.Env {
-		if s.Env.Get(m.Name) != nil {
-			b.Env[m.Name] = fill(plain(m.Value))
+		if s.Env.Get(m.Name) != nil { // null leaves it unset
+			b.Env[m.Name] = fill(jsonx.Spell(m.Value))
 		}
 	}
 	b.Command, b.Dir = h.words(fill(s.Command), len(s.Args) > 0), resolve(h.workspace, fill(s.Cwd))

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kedge-mcp/kedge/internal/revision"
+	"github.com/kedge-mcp/kedge/client"
 	"github.com/kedge-mcp/kedge/internal/upstream"
 	"github.com/kedge-mcp/kedge/mcp"
 )
@@ -62,16 +62,14 @@ func sourceSchema() *Schema {
 }
 
 // Choices returns all the values that a key of a source takes, or nil if they are not few.
-func Choices(key string) (values []string) {
+func Choices(key string) []string {
 	switch key {
 	case "isolation":
 		return []string{string(upstream.User), string(upstream.Session), string(upstream.Shared)}
 	case "revision":
-		for _, r := range revision.All {
-			values = append(values, string(r))
-		}
+		return client.Revisions()
 	}
-	return values
+	return nil
 }
 
 // SchemaOf describes what the decoder reads into t. Choices, if any, are its only values.

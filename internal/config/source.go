@@ -4,15 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/kedge-mcp/kedge/client"
+	"github.com/kedge-mcp/kedge/internal/authmeta"
 	"github.com/kedge-mcp/kedge/internal/gateway"
-	"github.com/kedge-mcp/kedge/internal/revision"
 	"github.com/kedge-mcp/kedge/internal/sqlsource"
 	"github.com/kedge-mcp/kedge/internal/upstream"
 )
@@ -94,13 +94,13 @@ func (b *Backend) IsUpstream() bool { return b.Command != nil || b.URL != "" }
 
 // Validate returns what is wrong with b.
 func (b *Backend) Validate() error {
-	switch u, err := url.Parse(b.URL); {
-	case b.URL != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https"):
+	switch {
+	case b.URL != "" && authmeta.WebURL(b.URL) == nil:
 		return errors.New("the URL must start with http:// or https://, and name a host")
 	case b.Command != nil && (len(b.Command) == 0 || b.Command[0] == ""):
 		return errors.New("the command is empty")
-	case b.Revision != "" && !revision.Revision(b.Revision).Known():
-		return fmt.Errorf("the revision must be one of %v", revision.All)
+	case b.Revision != "" && !slices.Contains(client.Revisions(), b.Revision):
+		return fmt.Errorf("the revision must be one of %v", client.Revisions())
 	case b.OAuth != nil && b.OAuth.ClientSecret != "" && (b.OAuth.ClientID == "" || b.OAuth.Issuer == ""):
 		return errors.New("a client-secret needs its client-id, and the issuer that may receive it")
 	}
@@ -114,8 +114,11 @@ func (b *Backend) Validate() error {
 
 // settle completes a source from a file whose paths start at dir.
 func (s *Source) settle(dir string) error {
-	if err := errors.Join(s.Backend.Validate(), s.Curation.Validate(), s.settleDatabase(dir)); err != nil {
+	if err := errors.Join(s.Backend.Validate(), s.Curation.Validate(), s.Config.Validate()); err != nil {
 		return fmt.Errorf("source %s: %w", s.Name, err)
+	}
+	if s.DB != "" && sqlsource.IsFile(s.DB) {
+		s.DB = resolve(dir, s.DB)
 	}
 	if s.Command == nil {
 		return nil

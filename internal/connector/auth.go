@@ -67,8 +67,7 @@ func (a *Auth) wantsTokens() bool {
 // useIssuer completes a for signing in at server, which a.Issuer names. Asked
 // are the scopes that the MCP server wants.
 func (a *Auth) useIssuer(server *authmeta.Server, asked []string) error {
-	if a.server = server; server.AuthorizationEndpoint == "" || server.TokenEndpoint == "" ||
-		server.GrantTypes != nil && !slices.Contains(server.GrantTypes, "authorization_code") {
+	if a.server = server; !server.HasCodeGrant() || server.TokenEndpoint == "" {
 		return fmt.Errorf("%q does not offer the authorization-code flow, the only one by which a connector signs in", a.Issuer)
 	}
 	if len(a.Scopes) == 0 {
@@ -98,18 +97,17 @@ func (a *Auth) useEntra(asked []string) error {
 	}
 	var names []string
 	for _, scope := range a.Scopes {
-		if slash := strings.LastIndexByte(scope, '/'); slash > 0 {
-			if a.resource != "" && a.resource != scope[:slash] {
-				return fmt.Errorf("an Entra token is for one API, and the scopes name both %s and %s", a.resource, scope[:slash])
-			}
-			a.resource, scope = scope[:slash], scope[slash+1:]
+		api, name := authmeta.SplitScope(scope)
+		if a.resource = cmp.Or(a.resource, api); api != "" && api != a.resource {
+			return fmt.Errorf("an Entra token is for one API, and the scopes name both %s and %s", a.resource, api)
 		}
-		if scope != ".default" { // which is what naming the resource alone asks for
-			names = append(names, scope)
+		if name != ".default" { // which is what naming the resource alone asks for
+			names = append(names, name)
 		}
 	}
 	for _, scope := range asked { // for a maker who gave short names, as kedge serve takes them
-		a.resource = cmp.Or(a.resource, scope[:max(strings.LastIndexByte(scope, '/'), 0)])
+		api, _ := authmeta.SplitScope(scope)
+		a.resource = cmp.Or(a.resource, api)
 	}
 	if a.Scopes = names; a.resource == "" {
 		return errors.New("nothing names the server's API in Entra; give a scope in full, as in --scope api://API-ID/Data.Read")

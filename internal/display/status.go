@@ -59,7 +59,7 @@ func (s *Status) Progress(p mcp.Progress) {
 		s.Linef("progress: %s", Join(" ", done, p.Message))
 		return
 	}
-	s.show(clip(Inline(Join(" ", bar, done, p.Message)), s.width-1), s.width-1)
+	s.show(Clip(Inline(Join(" ", bar, done, p.Message)), s.width-1), s.width-1)
 }
 
 // Clear removes any line of progress, to make way for other output.

@@ -72,8 +72,8 @@ func size(bytes int) string {
 	return phrase.Count(bytes, "byte")
 }
 
-// clip cuts text to a number of columns.
-func clip(text string, width int) string {
+// Clip cuts text to a number of columns, of which the last is for the mark.
+func Clip(text string, width int) string {
 	used := 0
 	for chars := uniseg.NewGraphemes(text); chars.Next(); {
 		if used += chars.Width(); used >= width {

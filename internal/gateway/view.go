@@ -92,7 +92,7 @@ type view struct {
 	mu       sync.Mutex
 	slots    map[*catalog.List]*slot
 	watchers map[*mailbox.Mailbox]int
-	// former holds tools as they were before their input changed, newest first.
+	// former holds the earlier input schemas of each tool, newest first.
 	former map[string][]mcp.Object
 }
 

@@ -77,5 +77,14 @@ func Unquote(raw []byte) (string, bool) {
 	return string(text), true
 }
 
+// Spell returns a value as a person would type it: a string without its quotes,
+// and any other as it is.
+func Spell(value []byte) string {
+	if text, ok := Unquote(value); ok {
+		return text
+	}
+	return string(value)
+}
+
 // Valid reports whether data is one JSON value that a [Scanner] accepts.
 func Valid(data []byte) bool { return jsontext.Value(data).IsValid(loneSurrogates(data)) }

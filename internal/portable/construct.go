@@ -95,8 +95,3 @@ var (
 		`Write a JSON object of up to 1 MiB and 32 levels, with "type":"object" at the top of an input schema.`,
 	}
 )
-
-// Constructs lists them all.
-var Constructs = []*Construct{
-	ExclusiveBound, BooleanBound, TypeArray, Reference, UnnamedEnum, TopLevelUnion, NoItems, NoProperties, TrueSchema, OddName, Malformed,
-}

@@ -27,20 +27,20 @@ func (m *middleware) Handle(ctx context.Context, req *mcp.Request) (mcp.Object, 
 	switch {
 	case !m.always && !host.IsCopilotStudio(&req.Client):
 	case req.Method == mcp.MethodListTools:
-		c, result, err := m.lists.Get(ctx, req)
+		list, result, err := m.lists.Get(ctx, req)
 		if err != nil {
 			return nil, err
 		}
 		if !m.always {
 			result = result.Without("cacheScope") // other clients get another list
 		}
-		return result.With("tools", c.tools), nil
+		return result.With("tools", list.tools), nil
 	case req.Method == mcp.MethodCallTool && aliasEnding.MatchString(req.Target()):
-		c, _, err := m.lists.Get(ctx, req)
+		list, _, err := m.lists.Get(ctx, req)
 		if err != nil {
 			return nil, err
 		}
-		if name, ok := c.names[req.Target()]; ok {
+		if name, ok := list.names[req.Target()]; ok {
 			req = new(*req)
 			req.Params = req.Params.With("name", jsonx.Quote(name))
 		}

@@ -72,16 +72,11 @@ func (s *source) text(name string) (text string) {
 	return text
 }
 
-var (
-	escapeToken   = strings.NewReplacer("~", "~0", "/", "~1")
-	unescapeToken = strings.NewReplacer("~1", "/", "~0", "~")
-)
-
 func (s *source) path() string {
 	if s.parent == nil {
 		return ""
 	}
-	return s.parent.path() + "/" + escapeToken.Replace(s.name[:min(len(s.name), maxText)])
+	return s.parent.path() + jsonx.Step(s.name[:min(len(s.name), maxText)])
 }
 
 // A survey is what must be known of the whole document to repair a part of it.
@@ -150,7 +145,7 @@ func (v *survey) locate(u *url.URL) *source {
 	s := v.named[u.String()]
 	for token := range strings.SplitSeq(pointer, "/") {
 		if s != nil {
-			s = s.child(unescapeToken.Replace(token))
+			s = s.child(jsonx.StepName(token))
 		}
 	}
 	return s

@@ -51,14 +51,14 @@ func (m *middleware) Handle(ctx context.Context, req *mcp.Request) (mcp.Object, 
 }
 
 func (m *middleware) list(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
-	c, result, err := m.toolboxes.Get(ctx, req)
+	box, result, err := m.toolboxes.Get(ctx, req)
 	if err != nil {
 		return nil, err
 	}
 	if host.IsCopilotStudio(&req.Client) {
-		return result.Without("cacheScope").With("tools", c.listedAsText), nil
+		return result.Without("cacheScope").With("tools", box.listedAsText), nil
 	}
-	return result.With("tools", c.listed), nil
+	return result.With("tools", box.listed), nil
 }
 
 func (m *middleware) find(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
@@ -70,14 +70,14 @@ func (m *middleware) find(ctx context.Context, req *mcp.Request) (mcp.Object, er
 	if err != nil {
 		return refuse("The arguments do not fit %s: %v", Find, err)
 	}
-	c, _, err := m.toolboxes.Get(ctx, req)
+	box, _, err := m.toolboxes.Get(ctx, req)
 	if err != nil {
 		return nil, err
 	}
-	tools := c.find(args.Query, args.Limit)
+	tools := box.find(args.Query, args.Limit)
 	found := mcp.Object{{Name: "tools", Value: jsonx.Array(tools)}}
 	if len(tools) == 0 {
-		found = found.With("hint", jsonx.Quote("No tool has any of these words, so try others. "+c.subject))
+		found = found.With("hint", jsonx.Quote("No tool has any of these words, so try others. "+box.subject))
 	}
 	text := found.JSON()
 	return mcp.NewObject(mcp.ToolResult{Content: []mcp.Content{mcp.Text(string(text))}, Structured: text})
@@ -94,12 +94,12 @@ func (m *middleware) call(ctx context.Context, req *mcp.Request) (mcp.Object, er
 	if err != nil {
 		return nil, err
 	}
-	c, _, err := m.toolboxes.Get(ctx, req)
+	box, _, err := m.toolboxes.Get(ctx, req)
 	if err != nil {
 		return nil, err
 	}
 	name := args.Text("name")
-	i, ok := c.index.byName[name]
+	i, ok := box.index.byName[name]
 	if !ok {
 		return refuse("There is no tool named %.100q. Use %s, and give a name exactly as it returns it.", name, Find)
 	}
@@ -112,7 +112,7 @@ func (m *middleware) call(ctx context.Context, req *mcp.Request) (mcp.Object, er
 		return m.next.Handle(ctx, &inner)
 	}
 	// The list may be the last that a slow source gave, so next has the last word.
-	if catalog.IsReadOnly(c.tools[i]) {
+	if catalog.IsReadOnly(box.tools[i]) {
 		if result, err := m.next.Handle(catalog.AsRead(ctx), &inner); !errors.Is(err, catalog.ErrNotReadOnly) {
 			return result, err
 		}

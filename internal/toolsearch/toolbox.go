@@ -34,17 +34,17 @@ type toolbox struct {
 }
 
 func newToolbox(tools []mcp.Object, pinned []string) *toolbox {
-	c := &toolbox{tools: tools, index: NewIndex(tools)}
+	box := &toolbox{tools: tools, index: NewIndex(tools)}
 	var kept []json.RawMessage
 	for _, tool := range tools {
 		if name := tool.Text("name"); slices.Contains(pinned, name) && !isOwn(name) {
 			kept = append(kept, tool.JSON())
 		}
 	}
-	c.subject = subject(c.index)
-	c.listed = jsonx.Array(append(ownTools(c.subject, callInput.JSON()), kept...))
-	c.listedAsText = jsonx.Array(append(ownTools(c.subject, callInputAsText.JSON()), kept...))
-	return c
+	box.subject = subject(box.index)
+	box.listed = jsonx.Array(append(ownTools(box.subject, callInput.JSON()), kept...))
+	box.listedAsText = jsonx.Array(append(ownTools(box.subject, callInputAsText.JSON()), kept...))
+	return box
 }
 
 func subject(index *Index) string {
@@ -59,10 +59,10 @@ func subject(index *Index) string {
 }
 
 // find returns the tools that best match query, as find_tools gives them.
-func (c *toolbox) find(query string, limit int) (found []json.RawMessage) {
+func (box *toolbox) find(query string, limit int) (found []json.RawMessage) {
 	size := 0
-	for _, hit := range c.index.Search(query, limit) {
-		tool := c.tools[hit.Doc]
+	for _, hit := range box.index.Search(query, limit) {
+		tool := box.tools[hit.Doc]
 		// What is left out is for hosts, and would only cost the model tokens.
 		entry := tool.Without("_meta", "icons").With("callWith", jsonx.Quote(callerOf(tool))).JSON()
 		if size += len(entry); size > maxFound && found != nil {

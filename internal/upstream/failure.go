@@ -1,15 +1,10 @@
 package upstream
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"maps"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/kedge-mcp/kedge/client"
@@ -51,50 +46,4 @@ func refusesEra(err error) bool {
 	}
 	_, answered := errors.AsType[*mcp.Error](err)
 	return failed.Status == http.StatusBadRequest || failed.Status == 0 && answered
-}
-
-// minSecret is the length from which a configured value is kept out of the log.
-// Shorter ones, such as "true", would blank ordinary words.
-const minSecret = 12
-
-// redactor replaces the values of a spec's variables and headers by their names.
-func redactor(spec *Spec) *strings.Replacer {
-	names := map[string]string{}
-	for name, value := range spec.Env {
-		names[value] = name
-	}
-	for name, values := range spec.Header {
-		for _, value := range values {
-			names[value[strings.LastIndexByte(value, ' ')+1:]] = name // without "Bearer"
-		}
-	}
-	var pairs []string
-	for _, value := range slices.SortedFunc(maps.Keys(names), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
-		if len(value) >= minSecret {
-			pairs = append(pairs, value, "${"+names[value]+"}")
-		}
-	}
-	return strings.NewReplacer(pairs...)
-}
-
-// maxLogLine is the length at which a line of standard error is broken.
-const maxLogLine = 16 << 10
-
-// A stderrLog logs each line that a process writes.
-type stderrLog struct {
-	log     *slog.Logger
-	secrets *strings.Replacer
-	line    []byte
-}
-
-func (w *stderrLog) Write(data []byte) (int, error) {
-	for part := range bytes.Lines(data) {
-		if w.line = append(w.line, part...); part[len(part)-1] == '\n' || len(w.line) >= maxLogLine {
-			if text := bytes.TrimSpace(w.line); len(text) > 0 {
-				w.log.Info("stderr", "text", w.secrets.Replace(string(text)))
-			}
-			w.line = w.line[:0]
-		}
-	}
-	return len(data), nil
 }

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"net/url"
 	"os"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/kedge-mcp/kedge/internal/authmeta"
 	"github.com/kedge-mcp/kedge/internal/revision"
 )
 
@@ -75,7 +75,6 @@ type Spec struct {
 }
 
 func (s *Spec) validate() error {
-	address, err := url.Parse(s.URL)
 	switch {
 	case (len(s.Command) == 0) == (s.URL == ""):
 		return errors.New("give either a command or a URL")
@@ -85,7 +84,7 @@ func (s *Spec) validate() error {
 		return errors.New("headers and credentials are for a URL; a command takes environment variables")
 	case s.URL != "" && (len(s.Env) > 0 || s.Dir != ""):
 		return errors.New("environment variables and a directory are for a command; a URL takes headers")
-	case s.URL != "" && (err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https"):
+	case s.URL != "" && authmeta.WebURL(s.URL) == nil:
 		return errors.New("the URL must look like https://example.com/mcp")
 	case s.Revision != "" && !revision.Revision(s.Revision).Known():
 		return fmt.Errorf("revision %q is not one of %v", s.Revision, revision.All)

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
+	"github.com/kedge-mcp/kedge/internal/redact"
 	"github.com/kedge-mcp/kedge/internal/sse"
 )
 
@@ -169,14 +170,12 @@ func withoutCredentials(page []byte, req *http.Request) []byte {
 	if req == nil {
 		return page
 	}
+	const shortest = 7
+	secrets := redact.Secrets{}
 	for _, name := range []string{"Authorization", "X-Api-Key", "Cookie"} {
-		for word := range strings.FieldsSeq(req.Header.Get(name)) {
-			if len(word) > len("Bearer") {
-				page = bytes.ReplaceAll(page, []byte(word), []byte("[hidden]"))
-			}
-		}
+		secrets.Add(redact.Mark, redact.InHeader(req.Header.Get(name))...)
 	}
-	return page
+	return []byte(secrets.Replacer(shortest).Replace(string(page)))
 }
 
 // turnedAway reports whether a status is given before a request is acted on. A

@@ -57,10 +57,5 @@ func Write(w io.Writer, title string, r *check.Report) error {
 	}{r, title, template.CSS(style), findings, newSequence(r), newHeatMap(r.Map())})
 }
 
-// clip cuts text to a number of characters, for SVG does not wrap.
-func clip(text string, most int) string {
-	if runes := []rune(display.Inline(text)); len(runes) > most {
-		return string(runes[:most-1]) + "…"
-	}
-	return display.Inline(text)
-}
+// clip fits text on a line, for SVG does not wrap.
+func clip(text string, width int) string { return display.Clip(display.Inline(text), width) }

@@ -50,7 +50,7 @@ var habits = []quirk{
 var whims = []quirk{
 	{TrailingSlash, "a slash after the path", func(s *session) {
 		if !strings.HasSuffix(s.url.Path, "/") {
-			s.url = *s.url.JoinPath("/")
+			s.url = s.url.JoinPath("/")
 		}
 	}},
 	{NullID, `"id":null on a notification`, func(s *session) { s.nullID = true }},

@@ -7,10 +7,10 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/kedge-mcp/kedge/internal/authmeta"
 	"github.com/kedge-mcp/kedge/internal/catalog"
+	"github.com/kedge-mcp/kedge/internal/redact"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -102,13 +102,8 @@ const (
 	IssuerMetadata
 )
 
-const (
-	// maxNotes bounds the lines kept for one fault.
-	maxNotes = 20
-	// A secret is known by its first telling bytes, since a quotation may be cut
-	// short. A value under minSecret bytes cannot be told from ordinary text.
-	telling, minSecret = 8, 4
-)
+// maxNotes bounds the lines kept for one fault.
+const maxNotes = 20
 
 func (e *Evidence) note(f Fault, format string, args ...any) {
 	line := fmt.Sprintf("%.400s", fmt.Sprintf(format, args...))
@@ -134,20 +129,5 @@ func (e *Evidence) Redact(text string) string {
 	if e.secrets == nil {
 		return text
 	}
-	return e.secrets.ReplaceAllLiteralString(text, "[hidden]")
-}
-
-func (e *Evidence) hide(secrets []string) {
-	var patterns []string
-	for _, secret := range secrets {
-		switch runes := []rune(secret); {
-		case len(runes) >= telling:
-			patterns = append(patterns, regexp.QuoteMeta(string(runes[:telling]))+`[^\s"\\]*`)
-		case len(runes) >= minSecret:
-			patterns = append(patterns, `\b`+regexp.QuoteMeta(string(runes))+`\b`)
-		}
-	}
-	if patterns != nil {
-		e.secrets = regexp.MustCompile(strings.Join(patterns, "|"))
-	}
+	return e.secrets.ReplaceAllLiteralString(text, redact.Mark)
 }

@@ -69,7 +69,7 @@ func Run(ctx context.Context, t Target) (*Evidence, error) {
 		p.Evidence.URL = &url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}
 		p.wire = newWire(u, &p.Options)
 		p.tryURL(ctx)
-		p.hide(p.wire.sent())
+		p.secrets = p.wire.sent()
 	}
 	if p.Catalog == nil && p.CopilotTools != nil {
 		p.Catalog = &catalog.Catalog{Tools: p.CopilotTools}

@@ -30,7 +30,7 @@ const endTimeout = 2 * time.Second
 // [client.Client] is correct and forgiving, and a host may be neither.
 type session struct {
 	*prober
-	url       url.URL
+	url       *url.URL
 	header    http.Header
 	transport route
 	wait      time.Duration
@@ -63,7 +63,7 @@ func (p *prober) newSession() *session {
 	h := http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, " + sse.MediaType}}
 	maps.Copy(h, p.Options.Header)
 	info, _ := jsonx.Marshal(p.Options.Info) // it is all strings
-	return &session{prober: p, url: *p.wire.url, header: h, transport: p.wire.signedIn(), wait: p.Wait, hello: mcp.Object{
+	return &session{prober: p, url: p.wire.url.Clone(), header: h, transport: p.wire.signedIn(), wait: p.Wait, hello: mcp.Object{
 		{Name: "protocolVersion", Value: jsonx.Quote(string(revision.LatestHandshake))},
 		{Name: "capabilities", Value: []byte("{}")},
 		{Name: "clientInfo", Value: info},

@@ -6,14 +6,15 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/kedge-mcp/kedge/client"
 	"github.com/kedge-mcp/kedge/internal/header"
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
+	"github.com/kedge-mcp/kedge/internal/redact"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -32,12 +33,12 @@ type wire struct {
 	scattered atomic.Bool
 
 	mu      sync.Mutex
-	secrets map[string]bool
+	secrets redact.Secrets
 }
 
 // newWire puts itself in opts.
 func newWire(u *url.URL, opts *client.Options) *wire {
-	w := &wire{url: u, next: http.DefaultTransport, secrets: map[string]bool{}}
+	w := &wire{url: u, next: http.DefaultTransport, secrets: redact.Secrets{}}
 	if opts.HTTPClient != nil && opts.HTTPClient.Transport != nil {
 		w.next = opts.HTTPClient.Transport
 	}
@@ -55,20 +56,17 @@ func (w *wire) keep(values ...string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, value := range values {
-		words := strings.Fields(value)
-		if len(words) > 1 {
-			words = words[1:]
-		}
-		for _, word := range words {
-			w.secrets[word], w.secrets[url.QueryEscape(word)] = true, true
+		for _, word := range redact.InHeader(value) {
+			w.secrets.Add(redact.Mark, word, url.QueryEscape(word))
 		}
 	}
 }
 
-func (w *wire) sent() []string {
+// sent matches the secrets that have crossed the wire. It may be nil.
+func (w *wire) sent() *regexp.Regexp {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return slices.Sorted(maps.Keys(w.secrets))
+	return w.secrets.Pattern()
 }
 
 // A route sends each request on a new connection, so that a balancer is free to

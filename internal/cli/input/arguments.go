@@ -145,7 +145,7 @@ func (a *Arguments) Texts() (mcp.Object, error) {
 	var texts mcp.Object
 	for _, member := range object {
 		if string(member.Value) != "null" {
-			texts = append(texts, mcp.Member{Name: member.Name, Value: jsonx.Quote(spelling(member.Value))})
+			texts = append(texts, mcp.Member{Name: member.Name, Value: jsonx.Quote(jsonx.Spell(member.Value))})
 		}
 	}
 	return texts, err

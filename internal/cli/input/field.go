@@ -165,20 +165,12 @@ func (f Field) Type() string {
 func (f Field) scalarType() string {
 	var names []string
 	for _, c := range f.choices() {
-		names = append(names, spelling(c.value))
+		names = append(names, jsonx.Spell(c.value))
 	}
 	if len(names) == 0 {
 		names = slices.DeleteFunc(f.types(), func(name string) bool { return name == "null" })
 	}
 	return cmp.Or(strings.Join(names, " | "), "any")
-}
-
-// spelling returns what a person types for value.
-func spelling(value json.RawMessage) string {
-	if text, ok := jsonx.Unquote(value); ok {
-		return text
-	}
-	return string(value)
 }
 
 // parse returns text as a value of the field. Wherever text is allowed it stays

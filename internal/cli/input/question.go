@@ -8,12 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/url"
 	"strconv"
 	"strings"
 	"sync"
 	"unicode"
 
+	"github.com/kedge-mcp/kedge/internal/authmeta"
 	"github.com/kedge-mcp/kedge/internal/display"
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
@@ -63,8 +63,8 @@ func (d *Dialog) Ask(ctx context.Context, server string, q mcp.ElicitParams) (mc
 
 // visit shows where the server wants the user to go, and opens nothing itself.
 func (d *Dialog) visit(ctx context.Context, q mcp.ElicitParams) (mcp.ElicitResult, error) {
-	page, err := url.Parse(q.URL)
-	if err != nil || page.Host == "" || page.Scheme != "https" && page.Scheme != "http" {
+	page := authmeta.WebURL(q.URL)
+	if page == nil {
 		return mcp.ElicitResult{}, fmt.Errorf("the server asked you to visit %.200q, which is not a web page", q.URL)
 	}
 	host := page.Hostname()
@@ -117,7 +117,7 @@ func (d *Dialog) field(ctx context.Context, f Field, kept json.RawMessage) (json
 	if kept != nil {
 		prompt += " [" + display.Value(kept) + "]"
 	}
-	return retry(ctx, d, prompt+": ", func(line string) (json.RawMessage, error) {
+	return d.retry(ctx, prompt+": ", func(line string) (json.RawMessage, error) {
 		switch {
 		case line != "":
 			return f.answer(line)
@@ -189,7 +189,7 @@ func (f Field) longhand(text string) (meant string, ok bool) {
 		return text, true
 	}
 	for i, c := range choices {
-		switch value := spelling(c.value); {
+		switch value := jsonx.Spell(c.value); {
 		case value == text:
 			return text, true
 		case text == strconv.Itoa(i+1) || strings.EqualFold(text, value) || text != "" && strings.EqualFold(text, c.title):
@@ -203,7 +203,7 @@ var yesOrNo = map[string]string{"y": mcp.ActionAccept, "yes": mcp.ActionAccept, 
 
 // choose asks for a yes, a no, or one of the other answers.
 func (d *Dialog) choose(ctx context.Context, prompt string, others map[string]string) (string, error) {
-	return retry(ctx, d, prompt, func(line string) (string, error) {
+	return d.retry(ctx, prompt, func(line string) (string, error) {
 		if action := cmp.Or(yesOrNo[strings.ToLower(line)], others[strings.ToLower(line)]); action != "" {
 			return action, nil
 		}
@@ -212,7 +212,7 @@ func (d *Dialog) choose(ctx context.Context, prompt string, others map[string]st
 }
 
 // retry prompts until accept takes a line.
-func retry[T any](ctx context.Context, d *Dialog, prompt string, accept func(line string) (T, error)) (T, error) {
+func (d *Dialog) retry[T any](ctx context.Context, prompt string, accept func(line string) (T, error)) (T, error) {
 	for {
 		d.sayf("%s", prompt)
 		line, err := d.readLine(ctx)
