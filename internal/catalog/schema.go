@@ -2,9 +2,7 @@ package catalog
 
 import (
 	"encoding/json"
-	"math/big"
 	"slices"
-	"strings"
 
 	"github.com/kedge-mcp/kedge/internal/jsonx"
 	"github.com/kedge-mcp/kedge/mcp"
@@ -18,14 +16,14 @@ const maxSteps = 20_000
 // compatible counts as breaking.
 type comparison struct {
 	*report
-	oldRoot, newRoot document
+	oldRoot, newRoot rootSchema
 	output           bool
 	open             map[[2]string]bool // pairs with a reference that are being compared
 	steps            int
 }
 
 func (r *report) schemas(path string, before, after []byte, output bool) {
-	c := comparison{report: r, oldRoot: newDocument(before), newRoot: newDocument(after), output: output, open: map[[2]string]bool{}}
+	c := comparison{report: r, oldRoot: newRootSchema(before), newRoot: newRootSchema(after), output: output, open: map[[2]string]bool{}}
 	if c.compare(path, before, after); c.steps > maxSteps {
 		r.add(Breaking, path, "changed, and is too intricate to compare")
 	}
@@ -87,42 +85,6 @@ func (c *comparison) subschemas(path, keyword string, before, after mcp.Object) 
 		}
 		c.compare(path, a, b)
 	}
-}
-
-// A document is a whole schema, with the parts that references have led to, by
-// JSON Pointer.
-type document map[string]mcp.Object
-
-func newDocument(raw []byte) document {
-	root, _ := mcp.ParseObject(raw)
-	return document{"": root}
-}
-
-// at returns nil if there is no object at pointer.
-func (d document) at(pointer string) mcp.Object {
-	const maxPointer = 1024
-	part, known := d[pointer]
-	if parent, step, ok := strings.CutLast(pointer, "/"); ok && !known && len(pointer) <= maxPointer {
-		part = d.at(parent).Object(jsonx.StepName(step))
-		d[pointer] = part
-	}
-	return part
-}
-
-// resolve returns the keywords of a schema, with those of what it refers to
-// within d, and reports whether it refers to anything.
-func (d document) resolve(raw []byte) (schema mcp.Object, refers bool) {
-	const maxHops = 32
-	schema, _ = mcp.ParseObject(raw) // true is the empty schema
-	for range maxHops {
-		pointer, local := strings.CutPrefix(schema.Text("$ref"), "#")
-		if !local || d.at(pointer) == nil {
-			break
-		}
-		own := schema.Without("$ref")
-		schema, refers = slices.Concat(own, d.at(pointer).Without(names(own)...)), true
-	}
-	return schema, refers
 }
 
 // unions matches the alternatives of two schemas, and returns what remains of
@@ -206,69 +168,6 @@ func (c *comparison) properties(path string, before, after mcp.Object) {
 		}
 		c.compare(at, was.Get(name), is.Get(name))
 	}
-}
-
-var (
-	wordings   = []string{"title", "description", "examples", "$comment", "deprecated"}
-	structural = []string{"properties", "required", "items", "prefixItems", "additionalProperties", "allOf", "$defs", "definitions"}
-	floors     = []string{"minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties", "minContains"}
-	ceilings   = []string{"maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties", "maxContains"}
-	assertions = []string{
-		"const", "pattern", "format", "multipleOf", "uniqueItems", "contains", "not", "if", "then", "else", "$ref", "$dynamicRef",
-		"patternProperties", "propertyNames", "dependencies", "dependentRequired", "dependentSchemas",
-		"additionalItems", "unevaluatedItems", "unevaluatedProperties", "x-mcp-header",
-	}
-)
-
-// keyword grades a keyword whose value differs. Nil stands for an absent one.
-func (c *comparison) keyword(path, keyword string, was, is []byte) {
-	narrower, wider := is != nil, was != nil // unless the values say otherwise
-	switch {
-	case slices.Contains(structural, keyword):
-		return
-	case slices.Contains(wordings, keyword):
-		c.add(Wording, path, "%s", describe(keyword, was, is))
-		return
-	case keyword == "type" || keyword == "enum":
-		if was != nil && is != nil {
-			if narrower, wider = !covers(keyword, is, was), !covers(keyword, was, is); !narrower && !wider {
-				return
-			}
-		}
-	case slices.Contains(floors, keyword):
-		if order, ok := compareNumbers(is, was); ok {
-			narrower, wider = order > 0, order < 0
-		}
-	case slices.Contains(ceilings, keyword):
-		if order, ok := compareNumbers(is, was); ok {
-			narrower, wider = order < 0, order > 0
-		}
-	case !slices.Contains(assertions, keyword):
-		narrower, wider = false, false
-	}
-	c.add(c.moved(narrower, wider), path, "%s", describe(keyword, was, is))
-}
-
-// covers reports whether the types or values in all include those in some.
-func covers(keyword string, all, some []byte) bool {
-	has := map[string]bool{}
-	for _, value := range elements(all) {
-		has[string(jsonx.Canonical(value))] = true
-	}
-	if keyword == "type" && has[`"number"`] {
-		has[`"integer"`] = true
-	}
-	return !slices.ContainsFunc(elements(some), func(value json.RawMessage) bool { return !has[string(jsonx.Canonical(value))] })
-}
-
-func compareNumbers(a, b []byte) (order int, ok bool) {
-	const bits = 256
-	x, _, errX := big.ParseFloat(string(a), 10, bits, big.ToNearestEven)
-	y, _, errY := big.ParseFloat(string(b), 10, bits, big.ToNearestEven)
-	if errX != nil || errY != nil {
-		return 0, false
-	}
-	return x.Cmp(y), true
 }
 
 // elements returns those of an array, or any other value as a list of one.

@@ -2,14 +2,11 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -78,27 +75,3 @@ func stderr() *display.Status  { return display.NewStatus(os.Stderr, display.Wid
 type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
-
-// The causes with which a signal ends a command's context.
-var (
-	errInterrupted = errors.New("interrupted")
-	errTerminated  = errors.New("terminated")
-)
-
-// untilSignal returns a context that ends at the first SIGINT or SIGTERM. The
-// second ends the process.
-func untilSignal() context.Context {
-	ctx, cancel := context.WithCancelCause(context.Background())
-	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	go func() {
-		cause := errTerminated
-		if <-signals == os.Interrupt {
-			cause = errInterrupted
-		}
-		cancel(cause)
-		<-signals
-		os.Exit(exitFailed)
-	}()
-	return ctx
-}

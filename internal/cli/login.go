@@ -2,10 +2,8 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -94,20 +92,4 @@ func showPage(openBrowser bool) func(context.Context, string) error {
 		}
 		return err
 	}
-}
-
-var errNoStateDir = errors.New("there is nowhere to keep tokens; set XDG_STATE_HOME")
-
-// withTokenFile returns a transport that keeps its tokens in the user's file.
-func withTokenFile(url string, opts oauth.Options) (*oauth.Transport, error) {
-	dir, err := stateDir()
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", errNoStateDir, err)
-	}
-	opts.TokenFile = filepath.Join(dir, "kedge", "tokens.json")
-	t, err := oauth.NewTransport(url, &opts)
-	if err != nil {
-		return nil, usageError{err}
-	}
-	return t, nil
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"slices"
 	"strings"
 
@@ -150,9 +149,6 @@ func (f *authFlags) tokenOptions() (*jwt.Options, error) {
 
 // scopeList reads repeated flags, each of which may hold several scopes.
 func scopeList(values []string) []string { return strings.Fields(strings.Join(values, " ")) }
-
-// secret reads one from the environment, without the line break that a file gave it.
-func secret(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 
 // describe says what is accepted, or returns "" if anyone is.
 func (f *authFlags) describe() string {

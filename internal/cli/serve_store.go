@@ -8,7 +8,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"time"
 
@@ -93,19 +92,4 @@ func defaultStore(sourceID string, addr net.Addr) (string, error) {
 	_, port, _ := net.SplitHostPort(addr.String())
 	name := strings.TrimSuffix(filepath.Base(sourceID), filepath.Ext(sourceID))
 	return filepath.Join(dir, fmt.Sprintf("%.40s-%s-%x.sessions", name, port, sum[:6])), os.MkdirAll(dir, 0o700)
-}
-
-// stateDir returns where this user's programs keep what should outlast them.
-func stateDir() (string, error) {
-	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
-		return dir, nil
-	}
-	switch runtime.GOOS {
-	case "windows":
-		return os.UserCacheDir() // %LocalAppData%, which does not roam
-	case "darwin":
-		return os.UserConfigDir() // ~/Library/Application Support
-	}
-	home, err := os.UserHomeDir()
-	return filepath.Join(home, ".local", "state"), err
 }

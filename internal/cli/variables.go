@@ -85,3 +85,6 @@ func noteVariables(cmd *cobra.Command) {
 		fmt.Fprintf(os.Stderr, "Flags were also set by %s.\n", strings.Join(names, ", "))
 	}
 }
+
+// secret reads one from the environment, without the line break that a file gave it.
+func secret(name string) string { return strings.TrimSpace(os.Getenv(name)) }

@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -66,19 +65,4 @@ func hide(input, fixed mcp.Object) mcp.Object {
 func required(input mcp.Object) (names []string) {
 	_ = jsonx.Unmarshal(input.Get("required"), &names) // anything else requires nothing
 	return names
-}
-
-// asResource returns the entry that stands in the list of resources for a tool,
-// which has been presented under its URI.
-func asResource(name string, tool mcp.Object) (json.RawMessage, error) {
-	if missing := required(tool.Object("inputSchema")); len(missing) > 0 {
-		return nil, fmt.Errorf("a resource takes no arguments, so give %q under fixed", missing)
-	}
-	return jsonx.Marshal(mcp.Resource{
-		URI:         tool.Text("name"),
-		Name:        name,
-		Title:       tool.Text("title"),
-		Description: tool.Text("description"),
-		Meta:        catalog.DocumentMeta(tool),
-	})
 }

@@ -1,9 +1,7 @@
 package gateway
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"regexp"
 	"slices"
@@ -113,96 +111,4 @@ func (t *table) readResource(ctx context.Context, req *mcp.Request) (mcp.Object,
 			return contents.With("uri", jsonx.Quote(s.outward(own)))
 		}
 	}), nil
-}
-
-// readDocument reads a resource by calling the tool that it stands for.
-func (s *source) readDocument(ctx context.Context, req *mcp.Request, tool string) (mcp.Object, error) {
-	if err := s.require(req, tool); err != nil {
-		return nil, err
-	}
-	uri, call := req.Target(), *req
-	call.Method, call.Params, call.Header = mcp.MethodCallTool, req.Params.Without("uri", "arguments"), nil
-	call.Client.Capabilities.Extensions = call.Client.Capabilities.Extensions.Without(mcp.ExtensionTasks) // a read cannot be one
-	prepared, err := s.prepare(ctx, s.view(req), &call, uri, demand{})
-	if errors.Is(err, errUnlisted) {
-		return nil, mcp.ResourceNotFound(uri)
-	} else if err != nil {
-		return nil, err
-	}
-	raw, err := s.call(ctx, prepared, tool)
-	if err != nil || mcp.NeedsInput(raw) {
-		return raw, err
-	}
-	var result mcp.ToolResult
-	if err := raw.Decode(&result); err != nil || result.IsError {
-		return nil, mcp.Errorf(mcp.CodeInternal, "%s cannot be read: %s", uri, result.Text())
-	}
-	return mcp.NewObject(mcp.ResourceResult{Contents: asContents(uri, &result)})
-}
-
-func asContents(uri string, result *mcp.ToolResult) (contents []mcp.ResourceContents) {
-	for _, c := range result.Content {
-		switch {
-		case c.Type == mcp.ContentText:
-			contents = append(contents, mcp.ResourceContents{URI: uri, MIMEType: "text/plain", Text: c.Text})
-		case c.Type == mcp.ContentLink:
-			contents = append(contents, mcp.ResourceContents{URI: uri, MIMEType: "text/uri-list", Text: c.URI})
-		case c.Resource != nil:
-			contents = append(contents, mcp.ResourceContents{URI: uri, MIMEType: c.Resource.MIMEType, Text: c.Resource.Text, Blob: c.Resource.Blob})
-		case c.Data != nil:
-			contents = append(contents, mcp.ResourceContents{URI: uri, MIMEType: c.MIMEType, Blob: c.Data})
-		}
-	}
-	if contents == nil && result.Structured != nil {
-		contents = append(contents, mcp.ResourceContents{URI: uri, MIMEType: "application/json", Text: string(result.Structured)})
-	}
-	return contents
-}
-
-// relinks reports whether value may hold a URI that clients must not see as it is.
-func (s *source) relinks(value []byte) bool {
-	return (s.scheme != "" || len(s.Deny) > 0) && bytes.Contains(value, []byte(`"uri"`))
-}
-
-func (s *source) relinkResult(result mcp.Object) mcp.Object {
-	if !s.relinks(result.Get("content")) {
-		return result
-	}
-	return edit(result, "content", s.relink)
-}
-
-// relink presents a block that links to a resource or embeds one.
-func (s *source) relink(block mcp.Object) mcp.Object {
-	kind, holder := block.Text("type"), block
-	if kind == mcp.ContentResource {
-		holder = block.Object("resource")
-	} else if kind != mcp.ContentLink {
-		return block
-	}
-	uri := holder.Text("uri")
-	if s.deniesURI(uri) {
-		return mcp.Object{{Name: "type", Value: jsonx.Quote(mcp.ContentText)}, {Name: "text", Value: jsonx.Quote("The gateway withheld a resource.")}}
-	}
-	if holder = holder.With("uri", jsonx.Quote(s.outward(uri))); kind == mcp.ContentLink {
-		return holder
-	}
-	return block.With("resource", holder.JSON())
-}
-
-// edit replaces each object in the named array of o with what change makes of
-// it, and drops those for which that is nil.
-func edit(o mcp.Object, member string, change func(mcp.Object) mcp.Object) mcp.Object {
-	elements, err := jsonx.Elements(o.Get(member))
-	if err != nil {
-		return o
-	}
-	var kept []json.RawMessage
-	for _, element := range elements {
-		if object, err := mcp.ParseObject(element); err != nil {
-			kept = append(kept, element)
-		} else if object = change(object); object != nil {
-			kept = append(kept, object.JSON())
-		}
-	}
-	return o.With(member, jsonx.Array(kept))
 }

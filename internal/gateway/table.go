@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"regexp"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -102,17 +101,6 @@ func (t *table) add(s *source) error {
 		moved[to] = origin{s, name}
 	}
 	return nil
-}
-
-var templateVariable = regexp.MustCompile(`\{[^{}]*\}`)
-
-// withoutVariables lets a pattern that is a URI template cover what it stands for.
-func withoutVariables(patterns []string) []string {
-	patterns = slices.Clone(patterns)
-	for i, p := range patterns {
-		patterns[i] = templateVariable.ReplaceAllString(p, "*")
-	}
-	return patterns
 }
 
 func (t *table) named(name string) *source {
