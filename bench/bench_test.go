@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,7 +12,17 @@ import (
 	"github.com/kedge-mcp/kedge/internal/testenv"
 )
 
-// TestWorkloads runs every workload on every contender. With no duration, that
+// entrants leaves out the rivals that CI does without, as they take over half a
+// gigabyte. They are slow to start, so even if installed they enter few workloads.
+func entrants(workload string) []string {
+	folders := map[string]string{dbHub: "databases", toolbox: "databases", inspector: "cli"}
+	return slices.DeleteFunc(slices.Clone(contenders), func(name string) bool {
+		_, err := os.Stat(filepath.Join(folders[name], "node_modules"))
+		return folders[name] != "" && (err != nil || !slices.Contains([]string{"key", "call", "demo"}, workload))
+	})
+}
+
+// TestWorkloads runs every workload on its contenders. With no duration, that
 // is one call a connection to warm up and one to measure, each of them checked.
 func TestWorkloads(t *testing.T) {
 	if runtime.GOOS != "linux" {
@@ -36,9 +47,9 @@ func TestWorkloads(t *testing.T) {
 					testenv.Packages(t, "bench/node")
 				}
 				var out strings.Builder
-				b := &bench{contenders: contenders, rounds: 1, inFlight: 2, scale: 0.0005, lab: lab, out: &out}
-				if _, err := os.Stat("databases/node_modules"); err != nil && s.name == "database" {
-					b.contenders = []string{kedge} // the rivals take half a gigabyte, so CI does without
+				b := &bench{contenders: entrants(w.name), rounds: 1, inFlight: 2, scale: 0.0005, lab: lab, out: &out}
+				if s.name == "postgres" {
+					testenv.Program(t, "psql")
 				}
 				if err := b.try(w); err != nil {
 					t.Fatal(err)

@@ -16,6 +16,7 @@ const turn = 50 * time.Millisecond
 
 // A subject is a process that is ready to be measured, and its load.
 type subject struct {
+	// Process is nil if the source starts its own, and only time is measured.
 	*proc.Process
 	source load.Source
 	// profiled says that this is the one which -cpuprofile means.
@@ -36,13 +37,15 @@ type cost struct {
 func (c cost) perCall() float64 { return c.seconds / float64(c.Calls) }
 func (c cost) rate() float64    { return float64(c.Calls) / c.Elapsed.Seconds() }
 func (c cost) p99() float64     { return c.P99.Seconds() }
-func (c cost) peak() float64    { return c.peakMemory }
 func (c cost) busy() float64    { return c.seconds / c.Elapsed.Seconds() }
 
 // measure applies load, and counts all the CPU since it last did. Work that a
 // turn leaves behind, such as a collection, thus falls on the next.
 func (s *subject) measure(d time.Duration) (cost, error) {
 	sample, err1 := s.source(d)
+	if s.Process == nil {
+		return cost{Sample: sample}, err1
+	}
 	cpu, err2 := s.CPU()
 	peak, err3 := s.PeakMemory()
 	c := cost{sample, (cpu - s.counted).Seconds(), peak}

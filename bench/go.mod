@@ -35,4 +35,4 @@ require (
 
 replace github.com/kedge-mcp/kedge => ..
 
-ignore ./node/node_modules
+ignore node_modules

@@ -31,7 +31,8 @@ type workload struct {
 
 var suites = append(featureSuites(),
 	gatewaySuite("gateway", "Gateway CPU per call", false), gatewaySuite("gateway-session", "Gateway CPU per call, HTTP session", true),
-	databaseSuite(), sessionSuite(), authSuite(), limitSuite())
+	scalingSuite(), databaseSuite("database", sqlite, 4), databaseSuite("postgres", postgres, usualLead), documentSuite(), cliSuite(),
+	sessionSuite(), authSuite(), limitSuite())
 
 // The contenders. Their programs are cmd/NAME-server and cmd/NAME-client.
 const (
@@ -43,7 +44,7 @@ const (
 
 var (
 	libraries  = []string{kedge, mcpGo, goSDK}
-	contenders = []string{kedge, mcpGo, goSDK, bare, supergateway, mcpProxy, dbHub, toolbox}
+	contenders = []string{kedge, mcpGo, goSDK, bare, supergateway, mcpProxy, dbHub, toolbox, inspector}
 )
 
 func main() {

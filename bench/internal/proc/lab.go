@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -20,8 +21,10 @@ type Lab struct {
 	// Measured and Other are the cores. On a machine with one they are the same.
 	Measured, Other string
 
-	all string
-	log *os.File
+	all      string
+	log      *os.File
+	postgres string
+	cleanups []func()
 }
 
 // NewLab moves this process to the Other core.
@@ -43,8 +46,11 @@ func NewLab() (*Lab, error) {
 	return l, err
 }
 
-// Close removes Dir.
+// Close stops PostgreSQL, and removes Dir.
 func (l *Lab) Close() {
+	for _, cleanup := range slices.Backward(l.cleanups) {
+		cleanup()
+	}
 	l.log.Close()
 	os.RemoveAll(l.Dir)
 }

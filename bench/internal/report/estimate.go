@@ -28,5 +28,8 @@ func NewEstimate(values []float64) Estimate {
 
 // String formats a ratio, with the longer side of its interval.
 func (e Estimate) String() string {
+	if e.Low == e.High { // one value says nothing of the spread
+		return Times(e.Median)
+	}
 	return fmt.Sprintf("%s ±%s", Times(e.Median), Percent(max(e.High-e.Median, e.Median-e.Low)/e.Median))
 }
