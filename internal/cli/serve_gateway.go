@@ -152,7 +152,10 @@ func (s *served) load(ctx context.Context, file *config.File) (err error) {
 			return err
 		}
 		next[source.Name], pinned = b, append(pinned, source.Pinned()...)
-		c.Sources = append(c.Sources, gateway.Source{Name: source.Name, Handler: b, PerSession: b.config.Isolation == upstream.Session, Curation: source.Curation})
+		c.Sources = append(c.Sources, gateway.Source{
+			Name: source.Name, Handler: b, Curation: source.Curation,
+			PerSession: b.config.Isolation == upstream.Session, BuiltIn: !b.config.IsUpstream(),
+		})
 	}
 	h, err := s.route(c)
 	if err != nil {

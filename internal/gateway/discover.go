@@ -122,7 +122,7 @@ func (t *table) instructions(offers []mcp.Discovery) string {
 		if s.Prefix != "" {
 			part = fmt.Sprintf("About %s, whose tools have %s before their names:\n%s", s.Name, s.Prefix, part)
 		}
-		if t.lock.hasInstructions(part) {
+		if s.lock.hasInstructions(part) {
 			parts = append(parts, part)
 		} else {
 			s.warnOnce.Do(func() { s.log.Warn("the text of the instructions is not served", "reason", errChanged) })

@@ -24,6 +24,9 @@ type Source struct {
 	// PerSession says that each session may be offered something else. Each
 	// caller always may.
 	PerSession bool
+	// BuiltIn exempts the source from the lock. It describes itself from the
+	// operator's own data, so a new table or document would withdraw its tools.
+	BuiltIn bool
 	Curation
 }
 

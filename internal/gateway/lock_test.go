@@ -45,6 +45,17 @@ func TestALockHoldsBackChangedAndNewTools(t *testing.T) {
 	})
 }
 
+func TestALockLeavesABuiltInSourceAlone(t *testing.T) {
+	bubble(t, func(t *testing.T, w kedgetest.Wire) {
+		changed := worded("a", "Now with a twelfth table.")
+		changed.BuiltIn = true
+		config := gateway.Config{Sources: []gateway.Source{changed}, Lock: lock(t, worded("a", "Eleven tables."))}
+		c := w.Connect(t, open(t, config), nil)
+		is(t, c.Discovery().Instructions, "Now with a twelfth table.")
+		is(t, keys(t, c, catalog.Prompts), "steady worded")
+	})
+}
+
 // worded has text in its instructions, and in one of its two prompts, templates and tools.
 func worded(name, text string) gateway.Source {
 	type word struct {

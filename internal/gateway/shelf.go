@@ -93,7 +93,7 @@ func (sh *shelf) claim(l *catalog.List, own, name string) error {
 
 // serve lists an entry, and keeps it under key, unless the lock holds it back.
 func (sh *shelf) serve(l *catalog.List, key string, shown mcp.Object) error {
-	if err := sh.source.table.lock.check(l, shown); err != nil {
+	if err := sh.source.lock.check(l, shown); err != nil {
 		return sh.hold(key, err)
 	}
 	sh.keys[key], sh.served = true, append(sh.served, shown.JSON())
@@ -167,7 +167,7 @@ func (sh *shelf) addDocument(own string, entry mcp.Object, rule ToolRule) error 
 		return sh.hold(rule.Resource, err)
 	}
 	document, err := asResource(cmp.Or(rule.Name, own), shown)
-	if err = cmp.Or(err, sh.source.table.lock.check(catalog.Documents, shown)); err != nil {
+	if err = cmp.Or(err, sh.source.lock.check(catalog.Documents, shown)); err != nil {
 		return sh.hold(rule.Resource, err)
 	}
 	sh.documents = append(sh.documents, document)

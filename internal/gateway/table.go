@@ -44,6 +44,7 @@ type origin struct {
 type source struct {
 	Source
 	table *table
+	lock  *lock // the table's, or nil
 	feed  *feed
 	log   *slog.Logger
 	// scheme goes before the source's URIs. It is "" for a sole source.
@@ -62,6 +63,9 @@ func newTable(g *Gateway, c Config, old *table) (*table, error) {
 	}
 	for _, given := range c.Sources {
 		s := &source{Source: given, table: t, feed: newFeed(), log: g.log.With("source", given.Name)}
+		if !s.BuiltIn {
+			s.lock = t.lock
+		}
 		s.Allow, s.Deny = withoutVariables(s.Allow), withoutVariables(s.Deny)
 		if before := old.named(s.Name); before != nil {
 			s.feed = before.feed
