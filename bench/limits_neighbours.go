@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 
@@ -18,6 +19,8 @@ const unnoticed = 2 * time.Millisecond
 type nuisance struct {
 	what  string
 	begin func(ctx context.Context, t *target) error
+	// good is the good caller's call, if that is not the usual small one.
+	good func(*target) error
 }
 
 func nuisances(b *bench) []nuisance {
@@ -25,7 +28,6 @@ func nuisances(b *bench) []nuisance {
 		return func(ctx context.Context, t *target) error { return t.hold(ctx, b.scaled(n), text(t)) }
 	}
 	return []nuisance{
-		{what: "None", begin: func(context.Context, *target) error { return nil }},
 		{what: "2,000 requests that stop within their headers", begin: holding(2000, func(*target) string { return "POST /mcp HTTP/1.1\r\n" })},
 		{what: "100 bodies of 15 MB that lack their last byte", begin: holding(100, func(t *target) string {
 			whole := t.call(badCaller, "echo", textOf(15e6))
@@ -37,10 +39,16 @@ func nuisances(b *bench) []nuisance {
 		{what: "A flood of sessions", begin: flooding(func(t *target) string { return t.initialize(badCaller, load.SessionRevision) })},
 		{what: "A flood of wrong keys", begin: flooding(func(t *target) string { return t.call("stranger", "echo", textOf(5)) })},
 		{what: "A flood of calls", begin: flooding(func(t *target) string { return t.call(badCaller, "echo", textOf(5)) })},
-		{what: "40 queries without end", begin: holding(40, func(t *target) string {
-			return t.call(badCaller, "db_run_query", `{"sql":"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i+1 FROM n) SELECT max(i) FROM n"}`)
-		})},
+		{what: "1 query without end", begin: holding(1, endlessQuery)},
+		{what: "40 queries without end", begin: holding(40, endlessQuery)},
+		{what: "40 queries without end, beside a query", begin: holding(40, endlessQuery), good: func(t *target) error {
+			return t.want(t.call(goodCaller, "db_run_query", `{"sql":"SELECT count(*) FROM orders"}`), http.StatusOK, "[[120]]")
+		}},
 	}
+}
+
+func endlessQuery(t *target) string {
+	return t.call(badCaller, "db_run_query", `{"sql":"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i+1 FROM n) SELECT max(i) FROM n"}`)
 }
 
 // flooding keeps as many requests in flight as the other suites do.
@@ -60,28 +68,27 @@ func flooding(request func(*target) string) func(context.Context, *target) error
 
 // neighbours times one caller's small calls while another misbehaves.
 func neighbours(b *bench) (err error) {
-	table := report.Table{Title: "Limits: a good caller beside a bad one", Columns: []string{"The bad caller", "Median call", "Slowest", "Peak memory"}}
-	var quiet time.Duration
-	for i, n := range nuisances(b) {
+	table := report.Table{Title: "Limits: a good caller beside a bad one", Columns: []string{"The bad caller", "Median call before", "Meanwhile", "Slowest", "Peak memory"}}
+	for _, n := range nuisances(b) {
+		if n.good == nil {
+			n.good = func(t *target) error { return t.serves(goodCaller) }
+		}
 		failure := b.withTarget(func(t *target) error {
 			ctx, cancel := context.WithCancel(t.ctx)
 			defer cancel()
-			if err := n.begin(ctx, t); err != nil {
+			quiet, err := t.timeCalls(n.good, b.duration/6)
+			if err := errors.Join(err, n.begin(ctx, t)); err != nil {
 				return err
 			}
 			time.Sleep(b.duration / 3)
-			times, err := t.timeCalls(b.duration)
+			times, err := t.timeCalls(n.good, b.duration)
 			usage, usageErr := t.Usage()
 			if err := errors.Join(err, usageErr); err != nil {
 				return err
 			}
-			median := times[len(times)/2]
-			table.Add(n.what, report.Seconds(median.Seconds()), report.Seconds(times[len(times)-1].Seconds()), report.Bytes(usage.Peak))
-			if i == 0 {
-				quiet = median
-			} else {
-				b.judge("Limits: "+n.what, "adds under "+unnoticed.String(), report.Seconds((median - quiet).Seconds()), median-quiet < unnoticed)
-			}
+			alone, median := quiet[len(quiet)/2], times[len(times)/2]
+			table.Add(n.what, report.Seconds(alone.Seconds()), report.Seconds(median.Seconds()), report.Seconds(times[len(times)-1].Seconds()), report.Bytes(usage.Peak))
+			b.judge("Limits: "+n.what, "adds under "+unnoticed.String(), report.Seconds((median - alone).Seconds()), median-alone < unnoticed)
 			return nil
 		})
 		if failure != nil {
@@ -93,10 +100,10 @@ func neighbours(b *bench) (err error) {
 }
 
 // timeCalls returns, in order, how long the good caller's calls took.
-func (t *target) timeCalls(duration time.Duration) (times []time.Duration, err error) {
+func (t *target) timeCalls(call func(*target) error, duration time.Duration) (times []time.Duration, err error) {
 	for end := time.Now().Add(duration); err == nil && (times == nil || time.Now().Before(end)); time.Sleep(5 * time.Millisecond) {
 		began := time.Now()
-		err = t.serves(goodCaller)
+		err = call(t)
 		times = append(times, time.Since(began))
 	}
 	slices.Sort(times)

@@ -109,6 +109,7 @@ func (e *Endpoint) Shutdown(ctx context.Context) error {
 	e.Drain()
 	err := e.node.Idle(ctx)
 	e.calls.cancelAll(errShutdown)
+	e.sessions.HandOver(context.WithoutCancel(ctx))
 	e.node.Close()
 	return err
 }

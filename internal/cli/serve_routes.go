@@ -5,13 +5,19 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/auth"
+	"github.com/kedge-mcp/kedge/internal/quota"
 )
 
-const endpointPath = "/mcp"
+const (
+	endpointPath = "/mcp"
+	// These bound the requests logged in a minute for their correlation id.
+	correlatedPerAddress, correlatedInAll = 1000, 5000
+)
 
 // routes serves the endpoint, its OAuth metadata and the probes. It never
 // redirects, since not every host follows a redirect with its POST.
@@ -48,15 +54,26 @@ func healthRoute(w http.ResponseWriter, problem error) {
 // so that a maker's report can be found in the log. Anyone can send that
 // header, so it decides nothing else.
 func logCorrelated(next http.Handler) http.Handler {
+	each, all := quota.NewRate(correlatedPerAddress), quota.NewRate(correlatedInAll)
+	var unlogged atomic.Int64
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		ids := r.Header["X-Ms-Correlation-Id"]
 		if len(ids) == 0 {
 			next.ServeHTTP(w, r)
 			return
 		}
+		if each.Take(quota.Network(r.RemoteAddr), 1) > 0 || all.Take("", 1) > 0 {
+			unlogged.Add(1)
+			next.ServeHTTP(w, r)
+			return
+		}
 		recorder, start := &statusRecorder{w, http.StatusOK}, time.Now()
 		next.ServeHTTP(recorder, r)
-		slog.Info("request", "correlation_id", fmt.Sprintf("%.128s", ids[0]), "status", recorder.status, "took", time.Since(start))
+		attrs := []any{"correlation_id", fmt.Sprintf("%.128s", ids[0]), "status", recorder.status, "took", time.Since(start)}
+		if count := unlogged.Swap(0); count > 0 {
+			attrs = append(attrs, "others_not_logged", count)
+		}
+		slog.Info("request", attrs...)
 	})
 }
 

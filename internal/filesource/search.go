@@ -8,6 +8,7 @@ import (
 
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/internal/phrase"
+	"github.com/kedge-mcp/kedge/internal/quota"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -33,6 +34,11 @@ func (s *Source) search(ctx context.Context, in searchInput) ([]mcp.Content, err
 	if err != nil {
 		return nil, fmt.Errorf("the folder %s cannot be read: %w", s.opts.Name, err)
 	}
+	ctx = quota.NewContext(ctx, kedge.RequestFrom(ctx))
+	if err := s.cores.Enter(ctx); err != nil {
+		return nil, err
+	}
+	defer s.cores.Leave(ctx)
 	var reply []mcp.Content
 	linked := map[string]bool{}
 	for _, p := range s.index.update(now).search(in.Query, in.Limit) {

@@ -65,7 +65,7 @@ func (x *exchange) status(err error) int {
 		return http.StatusNotFound
 	case errors.Is(err, cluster.ErrUnavailable), errors.Is(err, adapter.ErrDraining):
 		return http.StatusServiceUnavailable
-	case errors.Is(err, adapter.ErrBusy):
+	case errors.Is(err, adapter.ErrBusy), errors.Is(err, session.ErrFull) && x.r.Method == http.MethodDelete:
 		return http.StatusTooManyRequests
 	}
 	if coded, ok := errors.AsType[*mcp.Error](err); ok && x.stateless {

@@ -12,8 +12,12 @@ import (
 	"github.com/kedge-mcp/kedge/internal/quota"
 )
 
-// maxHolders bounds the sessions with subscriptions or data on one replica.
-const maxHolders = 100_000
+const (
+	// maxHolders bounds the sessions with subscriptions or data on one replica.
+	maxHolders = 100_000
+	// A session counts once more for each this many bytes of them.
+	bytesPerHolder = 1 << 10
+)
 
 // holders are the sessions that this replica has seen holding something. One
 // timer watches them all, so an idle session costs no goroutine.
@@ -21,16 +25,39 @@ type holders struct {
 	quota *quota.Quota
 
 	mu       sync.Mutex
-	sessions map[string]*Session
+	sessions map[string]holder
 	armed    bool
+}
+
+// A holder is a session, and what its owner was charged for it.
+type holder struct {
+	*Session
+	weight int
+}
+
+func (h *holders) all() []holder {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Collect(maps.Values(h.sessions))
 }
 
 func (h *holders) remove(id string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if s := h.sessions[id]; s != nil {
-		h.quota.Release(s.Owner, 1)
+	if s, ok := h.sessions[id]; ok {
+		h.quota.Release(s.Owner, s.weight)
 		delete(h.sessions, id)
+	}
+}
+
+// refund is for a session that has let go of everything. It stays watched, since
+// another request may just have had it hold something again.
+func (h *holders) refund(id string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if s, ok := h.sessions[id]; ok {
+		h.quota.Release(s.Owner, s.weight)
+		h.sessions[id] = holder{Session: s.Session}
 	}
 }
 
@@ -57,12 +84,11 @@ func (m *Manager) watch(s *Session) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.sessions == nil {
-		h.sessions = map[string]*Session{}
+		h.sessions = map[string]holder{}
 	}
-	if h.sessions[s.id] == nil {
-		h.quota.Charge(s.Owner, 1) // it may have begun to hold on another replica
-	}
-	h.sessions[s.id] = s
+	weight := s.record.Load().weight()
+	h.quota.Charge(s.Owner, weight-h.sessions[s.id].weight) // it may have grown on another replica
+	h.sessions[s.id] = holder{s, weight}
 	m.arm()
 }
 
@@ -76,11 +102,8 @@ func (m *Manager) arm() {
 
 func (m *Manager) sweep(ctx context.Context) {
 	h := &m.holders
-	h.mu.Lock()
-	sessions := slices.Collect(maps.Values(h.sessions))
-	h.mu.Unlock()
-	for _, s := range sessions {
-		m.review(ctx, s)
+	for _, s := range h.all() {
+		m.review(ctx, s.Session)
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()

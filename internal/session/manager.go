@@ -30,6 +30,9 @@ var ErrNotFound error = mcp.Errorf(mcp.CodeInvalidRequest, "this session has end
 // request, so that the client may send it again in a new session.
 var ErrUnserved = fmt.Errorf("%w", ErrNotFound)
 
+// ErrFull is wrapped by the error for a change that the store has no room for.
+var ErrFull = errors.New("the session was not changed")
+
 const (
 	purpose = "session 1"
 	// cached is how many sessions a replica serves without asking the store.
@@ -89,6 +92,8 @@ type Manager struct {
 	cache    *cache.Cache[string, *Session]
 	changes  *cluster.Topic[change]
 	holders  holders
+	records  *quota.Ledger
+	handover handover
 }
 
 type change struct {
@@ -100,6 +105,8 @@ type change struct {
 func NewManager(node *cluster.Node, lifetime Lifetime, observer Observer) *Manager {
 	m := &Manager{node: node, lifetime: lifetime, observer: observer, cache: cache.New[string, *Session](cached)}
 	m.holders.quota = quota.New(maxHolders, "sessions that hold subscriptions or data")
+	// Where sessions have no maximum age, the bound is on a week's records.
+	m.records = quota.NewLedger(maxRecords, cmp.Or(lifetime.MaxAge, 7*24*time.Hour), "records of sessions")
 	m.changes = node.NewTopic("session", func(c change) int {
 		m.cache.Delete(c.ID)
 		if c.Ended {
@@ -109,6 +116,7 @@ func NewManager(node *cluster.Node, lifetime Lifetime, observer Observer) *Manag
 		return 0
 	})
 	node.OnResync(m.cache.Clear)
+	m.awaitHandovers()
 	return m
 }
 

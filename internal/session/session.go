@@ -19,6 +19,12 @@ const (
 	recordVersion = 1
 	// maxRecord bounds a session's subscriptions and data together, in bytes.
 	maxRecord = 256 << 10
+	// maxRecords bounds the records that one replica adds to the store within the
+	// maximum age, for which even an ended session keeps one.
+	maxRecords = 1_000_000
+	// spareRecords of them are not for ending a session that has none. That frees
+	// nothing, so it is the first thing to be refused.
+	spareRecords = 100_000
 )
 
 // A Session is one client's conversation. It implements [mcp.Session].
@@ -52,6 +58,21 @@ var blank = &record{Version: recordVersion}
 // holds reports whether there is something for the idle timeout to free. A log
 // level is not: hosts set one as they connect, and many never recover from a 404.
 func (r *record) holds() bool { return len(r.URIs) > 0 || len(r.Data) > 0 }
+
+// weight is how many sessions one with this record counts as.
+func (r *record) weight() int {
+	if !r.holds() {
+		return 0
+	}
+	size := 0
+	for _, uri := range r.URIs {
+		size += len(uri) + len(`"",`)
+	}
+	for _, member := range r.Data {
+		size += len(member.Name) + len(member.Value) + len(`"":,`)
+	}
+	return 1 + size/bytesPerHolder
+}
 
 func (r *record) seen() time.Time { return time.UnixMilli(r.Seen) }
 
@@ -172,7 +193,7 @@ func (s *Session) touch(ctx context.Context) error {
 func (s *Session) write(ctx context.Context, edit func(*record) error) (*record, error) {
 	m := s.manager
 	var next record
-	var lapsed bool
+	var lapsed, first bool
 	err := m.node.Update(ctx, s.key(), s.ttl(), func(data []byte) ([]byte, error) {
 		old, err := s.decode(ctx, data)
 		if err != nil {
@@ -181,7 +202,7 @@ func (s *Session) write(ctx context.Context, edit func(*record) error) (*record,
 		if old.Ended {
 			return nil, ErrNotFound
 		}
-		next, lapsed = *old, m.lapsed(s, old)
+		next, lapsed, first = *old, m.lapsed(s, old), data == nil
 		next.Ended, next.Seen = lapsed, time.Now().UnixMilli()
 		if !lapsed {
 			if err := edit(&next); err != nil {
@@ -197,12 +218,16 @@ func (s *Session) write(ctx context.Context, edit func(*record) error) (*record,
 	if err != nil {
 		return nil, err
 	}
-	s.record.Store(&next)
+	if s.record.Store(&next); first {
+		m.records.Charge(s.Owner, 1)
+	}
 	if next.Ended {
 		err = m.changes.Announce(ctx, change{ID: s.id, Ended: true})
 		m.observer.Ended(s)
 	} else if next.holds() {
 		m.watch(s)
+	} else {
+		m.holders.refund(s.id)
 	}
 	if lapsed {
 		return nil, ErrNotFound
@@ -212,18 +237,33 @@ func (s *Session) write(ctx context.Context, edit func(*record) error) (*record,
 
 func (s *Session) encode(old, next *record) ([]byte, error) {
 	if next.Ended {
-		return jsonx.Marshal(record{Version: recordVersion, Ended: true})
-	}
-	if next.holds() && !old.holds() {
-		if err := s.manager.holders.quota.Check(s.Owner, 1); err != nil {
-			return nil, fmt.Errorf("%w; end one, or try again later", err)
-		}
+		next = &record{Version: recordVersion, Ended: true}
 	}
 	data, err := jsonx.Marshal(next)
 	if len(data) > maxRecord {
 		return nil, mcp.Errorf(mcp.CodeInvalidParams, "a session holds at most %d KiB of subscriptions and data; remove some first", maxRecord>>10)
 	}
-	return data, err
+	return data, cmp.Or(err, s.afford(old, next))
+}
+
+// afford returns an error if the change would take the owner past a share.
+func (s *Session) afford(old, next *record) error {
+	if more := next.weight() - old.weight(); more > 0 {
+		if err := s.manager.holders.quota.Check(s.Owner, more); err != nil {
+			return fmt.Errorf("%w: %w; end one, or try again later", ErrFull, err)
+		}
+	}
+	if old != blank {
+		return nil
+	}
+	need := 1
+	if next.Ended {
+		need += spareRecords
+	}
+	if err := s.manager.records.Check(s.Owner, need); err != nil {
+		return fmt.Errorf("%w: %w; try again later, or have the maximum age of sessions lowered", ErrFull, err)
+	}
+	return nil
 }
 
 // ttl keeps the record a little longer than the token lasts, so that an ended

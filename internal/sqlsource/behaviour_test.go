@@ -23,7 +23,7 @@ import (
 
 // behaviours hold for every engine.
 var behaviours = []func(*testing.T, backend){
-	describes, queries, staysReadOnly, survivesRunaways, searches, searchesLargeTables,
+	describes, queries, staysReadOnly, survivesRunaways, sharesConnections, searches, searchesLargeTables,
 	servesResources, announcesMigrations, offersPrompts,
 	hides, hidesAfterMigrations, refusesSlipsInPolicy,
 	runsNamedQueries, bindsClaims, refusesFaultyQueries, writes, asksBeforeWriting,
@@ -221,6 +221,30 @@ func survivesRunaways(t *testing.T, create backend) {
 	cancel()
 	runaway.Wait()
 	db.run("DROP TABLE payroll") // which waits for its readers, so shows that the engine stopped
+}
+
+func sharesConnections(t *testing.T, create backend) {
+	u := create(t, "").serve(sqlsource.Config{Timeout: time.Hour})
+	greedy := &mcp.Caller{Subject: "greedy"}
+	run := func(ctx context.Context, sql string) string {
+		params, _ := mcp.NewObject(args{"name": "run_query", "arguments": args{"sql": sql}})
+		result, err := u.Handle(ctx, &mcp.Request{Method: mcp.MethodCallTool, Params: params, Caller: greedy})
+		return fmt.Sprint(string(result.JSON()), err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	var runaways sync.WaitGroup
+	defer runaways.Wait()
+	defer cancel()
+	for range 40 {
+		runaways.Go(func() { run(ctx, sqlitetest.Endless) })
+	}
+	testenv.Eventually(t, "the caller has its share", func() bool {
+		wait, cancel := context.WithTimeout(ctx, 50*time.Millisecond)
+		defer cancel()
+		return strings.Contains(run(wait, "SELECT 1"), "database connections, of which this caller has")
+	})
+	u.caller = &mcp.Caller{Subject: "other"}
+	succeeds(t, u.query("WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 10000) SELECT count(*) FROM n"), "[[10000]]")
 }
 
 func searches(t *testing.T, create backend) {

@@ -14,6 +14,7 @@ import (
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
 	"github.com/kedge-mcp/kedge/internal/phrase"
+	"github.com/kedge-mcp/kedge/internal/quota"
 	"github.com/kedge-mcp/kedge/internal/sqlsource/engine"
 	"github.com/kedge-mcp/kedge/mcp"
 )
@@ -67,6 +68,7 @@ func (s *Source) start(ctx context.Context) error {
 
 // Handle implements [mcp.Handler].
 func (s *Source) Handle(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
+	ctx = quota.NewContext(ctx, req)
 	switch req.Method {
 	case mcp.MethodDiscover, mcp.MethodListTools, mcp.MethodListResources, mcp.MethodListTemplates, mcp.MethodReadResource:
 		wait, cancel := context.WithTimeout(ctx, listWait)

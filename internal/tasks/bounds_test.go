@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kedge-mcp/kedge/internal/cluster"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/internal/quota"
 	"github.com/kedge-mcp/kedge/mcp"
 	"github.com/kedge-mcp/kedge/store"
@@ -85,4 +86,35 @@ func TestAnExpiredTaskWaitsNoLonger(t *testing.T) {
 	if first, second, third := w.add("a", expired), w.add("b", fresh), w.add("c", fresh); first != nil || second != nil || third == nil {
 		t.Errorf("got %v, %v and %v; want only the last refused", first, second, third)
 	}
+}
+
+func TestFinishedTasksCountUntilTheyExpire(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		node := cluster.New(nil, nil, slog.Default())
+		defer node.Close()
+		r := From(cluster.NewContext(t.Context(), node))
+		r.kept = quota.NewLedger(40<<20, retention, "bytes of finished tasks")
+		result := mcp.Object{{Name: "text", Value: []byte(`"` + strings.Repeat("a", 7<<20) + `"`)}}
+		slow := mcp.HandlerFunc(func(context.Context, *mcp.Request) (mcp.Object, error) {
+			time.Sleep(time.Second)
+			return result, nil
+		})
+		greedy := &mcp.Request{Caller: &mcp.Caller{Subject: "greedy"}}
+		for range 2 {
+			var keys []string
+			for range 3 { // all begin, and the results of two fit
+				keys = append(keys, keyOf(greedy.Caller, expect.Must(r.Start(t.Context(), greedy, nil, slow)).Text("taskId")))
+				synctest.Sleep(time.Millisecond)
+			}
+			synctest.Sleep(time.Minute)
+			for i, want := range []mcp.TaskStatus{mcp.TaskCompleted, mcp.TaskCompleted, mcp.TaskFailed} {
+				rec, _, _ := r.load(t.Context(), keys[i])
+				expect.Equal(t, rec.Task.Status, want)
+			}
+			_, err := r.Start(t.Context(), greedy, nil, slow)
+			expect.Error(t, err, "this caller has its share of a replica's 41943040 bytes of finished tasks")
+			expect.Must(r.Start(t.Context(), &mcp.Request{Caller: &mcp.Caller{Subject: "other"}}, nil, slow))
+			synctest.Sleep(retention + 2*time.Minute)
+		}
+	})
 }

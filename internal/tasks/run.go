@@ -23,7 +23,10 @@ const (
 	// maxRunning bounds the tasks at work on one replica.
 	maxRunning = 10_000
 	// A task counts once more against a bound for each this many bytes that it keeps.
-	bytesPerTask = 64 << 10
+	bytesPerTask = 8 << 10
+	// maxKept bounds the bytes of finished tasks that one replica leaves in the
+	// store, and recordSize is what a task takes there besides its outcome.
+	maxKept, recordSize = 256 << 20, 400
 	// reportEvery is how often progress is written to the store.
 	reportEvery = 500 * time.Millisecond
 )
@@ -42,12 +45,13 @@ type run struct {
 }
 
 // weigh returns how many tasks one that keeps these counts as.
-func weigh(kept ...mcp.Object) int {
-	size := 0
-	for _, member := range slices.Concat(kept...) {
-		size += len(member.Name) + len(member.Value)
+func weigh(kept ...mcp.Object) int { return 1 + sizeOf(slices.Concat(kept...))/bytesPerTask }
+
+func sizeOf(o mcp.Object) (size int) {
+	for _, member := range o {
+		size += len(member.Name) + len(member.Value) + len(`"":,`)
 	}
-	return 1 + size/bytesPerTask
+	return size
 }
 
 // reserve announces a run before any record names it, so that a task never
@@ -96,7 +100,7 @@ func (r *run) start(h mcp.Handler, rec *record) {
 	}
 	started := r.node.Go(func(replica context.Context) {
 		defer r.release()
-		outcome := r.watch(replica, h, rec.expires())
+		outcome := r.afford(r.watch(replica, h, rec.expires()))
 		// The outcome exists nowhere else, so it is offered until the store takes it.
 		for errors.Is(r.store(outcome), cluster.ErrUnavailable) && time.Until(rec.expires()) > 0 && pace.Sleep(replica, time.Second) == nil {
 		}
@@ -153,14 +157,31 @@ func (r *run) edit(edit func(*record)) error {
 	return err
 }
 
+// afford charges the caller for an outcome that will be kept, or returns the
+// failure that takes its place.
+func (r *run) afford(outcome *jsonrpc.Message) *jsonrpc.Message {
+	size := sizeOf(outcome.Result)
+	if failure := outcome.Error; failure != nil {
+		size = 2*len(failure.Message) + len(failure.Data) // it is the task's status message too
+	}
+	switch err := r.kept.Check(r.req.Caller, size); {
+	case size > jsonrpc.MaxSize: // a store might refuse it for ever, and no client would read it
+		return jsonrpc.Response(nil, nil, mcp.Errorf(mcp.CodeInternal, "the task ran, but its result is over the limit of %d MiB", jsonrpc.MaxSize>>20))
+	case mcp.NeedsInput(outcome.Result):
+		return outcome
+	case err != nil && size > recordSize:
+		return jsonrpc.Response(nil, nil, mcp.Errorf(mcp.CodeInternal, "the task ran, but its result cannot be kept: %v", err))
+	}
+	r.kept.Charge(r.req.Caller, size)
+	return outcome
+}
+
 func (r *run) store(outcome *jsonrpc.Message) error {
 	return r.edit(func(rec *record) {
 		var in mcp.InputRequired
 		switch {
 		case outcome.Error != nil:
 			rec.finish(mcp.TaskFailed, nil, outcome.Error)
-		case len(outcome.Result.JSON()) > jsonrpc.MaxSize: // a store might refuse it for ever, and no client would read it
-			rec.finish(mcp.TaskFailed, nil, mcp.Errorf(mcp.CodeInternal, "the task ran, but its result is over the limit of %d MiB", jsonrpc.MaxSize>>20))
 		case !mcp.NeedsInput(outcome.Result):
 			rec.finish(mcp.TaskCompleted, outcome.Result.With("resultType", jsonx.Quote(mcp.ResultComplete)), nil)
 		case rec.Round == quota.MaxRounds || outcome.Result.Decode(&in) != nil || len(in.Requests) == 0:

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/kedge-mcp/kedge/internal/cluster"
+	"github.com/kedge-mcp/kedge/internal/jsonrpc"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
 	"github.com/kedge-mcp/kedge/internal/quota"
 	"github.com/kedge-mcp/kedge/mcp"
@@ -51,6 +52,7 @@ type Runner struct {
 	signals *cluster.Topic[signal]
 	working *quota.Quota
 	waiting waiting
+	kept    *quota.Ledger
 
 	mu      sync.Mutex
 	running map[string]context.CancelFunc // by run
@@ -70,6 +72,7 @@ func From(ctx context.Context) *Runner {
 	}
 	return node.Once(func() *Runner {
 		r := &Runner{node: node, working: quota.New(maxRunning, "running tasks"), running: map[string]context.CancelFunc{}}
+		r.kept = quota.NewLedger(maxKept, retention, "bytes of finished tasks")
 		r.waiting.join(node)
 		r.signals = node.NewTopic("task", r.signal)
 		return r
@@ -92,6 +95,10 @@ func (r *Runner) signal(s signal) int {
 // Start has h serve req in the background, and returns the result that says so.
 // Later requests about the task must hold scopes.
 func (r *Runner) Start(ctx context.Context, req *mcp.Request, scopes []string, h mcp.Handler) (mcp.Object, error) {
+	// With room for the largest result, a task that has begun seldom finds none.
+	if err := r.kept.Check(req.Caller, jsonrpc.MaxSize); err != nil {
+		return nil, fmt.Errorf("%w, each of which is kept for %v; try again later", err, retention)
+	}
 	now := time.Now().UTC()
 	task := mcp.Task{
 		ID: rand.Text(), Status: mcp.TaskWorking, Created: now, Updated: now,
@@ -106,6 +113,7 @@ func (r *Runner) Start(ctx context.Context, req *mcp.Request, scopes []string, h
 		run.release()
 		return nil, err
 	}
+	r.kept.Charge(req.Caller, recordSize)
 	run.start(h, rec)
 	result, err := mcp.NewObject(task)
 	return result.With("resultType", jsonx.Quote(mcp.ResultTask)), err

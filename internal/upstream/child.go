@@ -32,6 +32,7 @@ type child struct {
 
 	// The pool's lock guards the rest, but quiet changes only on adoption.
 	owner   owner
+	payer   *mcp.Caller // against whose share it counts
 	users   int
 	pending map[string]time.Time // open questions and tasks, and when each lapses
 	reaper  *time.Timer

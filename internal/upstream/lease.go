@@ -58,7 +58,7 @@ func (u *Upstream) join(node *cluster.Node) {
 func (g *group) leaseKey(k key) string { return "child/" + digest(g.id+encode(k)) }
 
 // locate is [Upstream.locate] for a child that is not here.
-func (g *group) locate(ctx context.Context, k key, create bool) (*child, string, error) {
+func (g *group) locate(ctx context.Context, k key, caller *mcp.Caller, create bool) (*child, string, error) {
 	for deadline := time.Now().Add(2 * leaseTime); time.Now().Before(deadline); {
 		value, err := g.node.Get(ctx, g.leaseKey(k))
 		if err != nil && !create && g.node.Alone() {
@@ -74,7 +74,7 @@ func (g *group) locate(ctx context.Context, k key, create bool) (*child, string,
 		case free && !create:
 			return g.pool.find(k), "", nil
 		case free:
-			if c, err := g.claim(ctx, k, value); c != nil || err != nil {
+			if c, err := g.claim(ctx, k, caller, value); c != nil || err != nil {
 				return c, "", err
 			}
 		case g.node.Alive(held.Replica):
@@ -87,14 +87,14 @@ func (g *group) locate(ctx context.Context, k key, create bool) (*child, string,
 }
 
 // claim returns k's child, to be released, or nil if the lease is no longer old.
-func (g *group) claim(ctx context.Context, k key, old []byte) (*child, error) {
+func (g *group) claim(ctx context.Context, k key, caller *mcp.Caller, old []byte) (*child, error) {
 	g.claims.Lock()
 	defer g.claims.Unlock()
 	ctx, until := context.WithoutCancel(ctx), clock()+int64(leaseTime)
 	if won, err := g.node.Swap(ctx, g.leaseKey(k), old, g.mine, leaseTime); !won {
 		return nil, err
 	}
-	c, err := g.pool.acquire(k)
+	c, err := g.pool.acquire(k, caller)
 	if err != nil {
 		g.drop(k)
 		return nil, err

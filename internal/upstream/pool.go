@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kedge-mcp/kedge/internal/quota"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -27,6 +28,7 @@ const (
 type pool struct {
 	upstream *Upstream
 	slots    chan struct{} // one for each child that may have a process
+	shares   *quota.Quota  // of the children that have an owner
 
 	mu       sync.Mutex
 	children map[key]*child
@@ -68,10 +70,11 @@ func (p *pool) leased() map[key]*child {
 }
 
 // acquire is find that adopts the spare, or starts a child, if need be.
-func (p *pool) acquire(k key) (*child, error) {
+// That child counts against the share of caller.
+func (p *pool) acquire(k key, caller *mcp.Caller) (*child, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.take(k)
+	return p.take(k, caller)
 }
 
 // read acquires nobody's child. If it is adopted meanwhile, its owner waits
@@ -79,7 +82,7 @@ func (p *pool) acquire(k key) (*child, error) {
 func (p *pool) read(profile profile) (c *child, done func(), err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if c, err = p.take(key{nobody, profile}); err != nil {
+	if c, err = p.take(key{nobody, profile}, nil); err != nil {
 		return nil, nil, err
 	}
 	c.readers++
@@ -93,10 +96,10 @@ func (p *pool) read(profile profile) (c *child, done func(), err error) {
 	}, nil
 }
 
-func (p *pool) take(k key) (*child, error) {
+func (p *pool) take(k key, caller *mcp.Caller) (*child, error) {
 	c := p.children[k]
 	if c == nil {
-		if err := p.admit(k); err != nil {
+		if err := p.admit(k, caller); err != nil {
 			return nil, err
 		}
 		if c = p.adopt(k); c == nil {
@@ -104,14 +107,17 @@ func (p *pool) take(k key) (*child, error) {
 				return nil, errClosed
 			}
 		}
-		p.children[k] = c
+		if p.children[k] = c; k.Owner != nobody {
+			c.payer = caller
+			p.shares.Charge(caller, 1)
+		}
 	}
 	c.users++
 	return c, nil
 }
 
 // admit makes room for k at the cost of a spare, but never of someone's state.
-func (p *pool) admit(k key) error {
+func (p *pool) admit(k key, caller *mcp.Caller) error {
 	spec, siblings := &p.upstream.spec, 0
 	var spare *child
 	for other, c := range p.children {
@@ -123,9 +129,12 @@ func (p *pool) admit(k key) error {
 		}
 	}
 	full := len(p.children) >= spec.MaxChildren && p.children[key{nobody, k.Profile}] == nil
+	unfair := p.shares.Check(caller, 1)
 	switch {
 	case siblings >= maxPerOwner && k.Owner != nobody:
 		return mcp.Errorf(mcp.CodeInternal, "the upstream server %q runs for %d kinds of client of this caller, which is the limit; try again once one is idle", spec.Name, maxPerOwner)
+	case unfair != nil && k.Owner != nobody && (!full || spare != nil):
+		return mcp.Errorf(mcp.CodeInternal, "%v of the upstream server %q; end a session, try again later, or have max-children raised", unfair, spec.Name)
 	case spare != nil && (full || siblings >= maxPerOwner):
 		p.evict(spare, "its place was needed")
 	case full:
@@ -256,7 +265,9 @@ func (p *pool) evict(c *child, why string) {
 		return
 	}
 	p.upstream.log.Debug("ending a child", "reason", why)
-	delete(p.children, k)
+	if delete(p.children, k); k.Owner != nobody {
+		p.shares.Release(c.payer, 1)
+	}
 	p.leaving[k] = c
 	c.reaper.Stop()
 	c.stop()

@@ -86,7 +86,7 @@ func (u *Upstream) follow(ctx context.Context, t *ticket, req *mcp.Request) (mcp
 			return nil, nil
 		}
 		var err error
-		if c, err = u.pool.acquire(t.Key); err != nil {
+		if c, err = u.pool.acquire(t.Key, req.Caller); err != nil {
 			return nil, err
 		}
 	}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/kedge-mcp/kedge/internal/cluster"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/quota"
 	"github.com/kedge-mcp/kedge/internal/session"
 	"github.com/kedge-mcp/kedge/mcp"
 	"github.com/kedge-mcp/kedge/store"
@@ -63,6 +64,7 @@ func New(spec Spec, log *slog.Logger) (*Upstream, error) {
 	u.life, u.end = context.WithCancel(context.Background())
 	u.server = newServer(&u.spec, u.log)
 	u.pool = pool{upstream: u, children: map[key]*child{}, leaving: map[key]*child{}, slots: make(chan struct{}, spec.MaxChildren)}
+	u.pool.shares = quota.New(int64(spec.MaxChildren), "children")
 	return u, nil
 }
 
@@ -134,7 +136,7 @@ func (u *Upstream) route(ctx context.Context, req *mcp.Request) (mcp.Object, err
 func (u *Upstream) serveOwner(ctx context.Context, k key, req *mcp.Request) (mcp.Object, error) {
 	needsChild := !describes(req.Method) && !mcp.IsNotification(req.Method)
 	hadChild := k.Owner.Kind == aSession && req.Session.Get(u.sessionMark()) != nil
-	c, replica, err := u.locate(ctx, k, needsChild && !hadChild)
+	c, replica, err := u.locate(ctx, k, req.Caller, needsChild && !hadChild)
 	switch {
 	case c != nil:
 		defer u.pool.release(c)
@@ -156,16 +158,16 @@ func (u *Upstream) serveOwner(ctx context.Context, k key, req *mcp.Request) (mcp
 
 // locate returns k's child, to be released, or else the replica that has it.
 // Unless create is set, there may be neither.
-func (u *Upstream) locate(ctx context.Context, k key, create bool) (c *child, replica string, err error) {
+func (u *Upstream) locate(ctx context.Context, k key, caller *mcp.Caller, create bool) (c *child, replica string, err error) {
 	g := u.group.Load()
 	if c = u.pool.find(k); c != nil {
 		return c, "", nil
 	}
 	if g != nil {
-		return g.locate(ctx, k, create)
+		return g.locate(ctx, k, caller, create)
 	}
 	if create {
-		c, err = u.pool.acquire(k)
+		c, err = u.pool.acquire(k, caller)
 	}
 	return c, "", err
 }

@@ -191,6 +191,21 @@ func TestTheCapRefusesNewcomers(t *testing.T) {
 	ada.expect("count", "2")
 }
 
+func TestACallerHasAShareOfChildren(t *testing.T) {
+	spec, _ := command(t, "both")
+	spec.Isolation, spec.MaxChildren = upstream.Session, 4
+	g := newGateway(t, spec)
+	first := g.connect("ada", handshake)
+	first.expect("count", "1")
+	g.connect("ada", handshake).expect("count", "1")
+	third := g.connect("ada", handshake)
+	_, err := third.try("count")
+	expect.Error(t, err, "this caller has its share of a replica's 4 children")
+	first.Close()
+	third.expect("count", "1")
+	g.connect("bob", handshake).expect("count", "1")
+}
+
 func TestAChildThatDiesIsRestarted(t *testing.T) {
 	spec, _ := command(t, "both")
 	g := newGateway(t, spec)

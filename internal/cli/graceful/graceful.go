@@ -44,11 +44,11 @@ func Listen(ctx context.Context, addr *net.TCPAddr) (*net.TCPListener, error) {
 // that order.
 type Server struct {
 	http     http.Server
-	listener *net.TCPListener
+	listener *door
 	failed   chan error
 
-	draining            atomic.Bool
-	conns, begun, ended atomic.Int64
+	draining     atomic.Bool
+	begun, ended atomic.Int64
 }
 
 // Serve serves h on ln in the background. Reading a request is bounded in time.
@@ -57,10 +57,14 @@ func Serve(ln *net.TCPListener, h http.Handler) *Server { return ServeTLS(ln, h,
 
 // ServeTLS is [Serve] over TLS, unless config is nil.
 func ServeTLS(ln *net.TCPListener, h http.Handler, config *tls.Config) *Server {
+	return serve(newDoor(ln, maxConns()), h, config)
+}
+
+func serve(ln *door, h http.Handler, config *tls.Config) *Server {
 	s := &Server{listener: ln, failed: make(chan error, 1)}
 	s.http = http.Server{
 		Handler:           s.counted(h),
-		ConnState:         s.countConn,
+		ConnState:         ln.track,
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       time.Minute, // net/http lifts it at the body's end
 		IdleTimeout:       idleTimeout,
@@ -84,7 +88,7 @@ func (s *Server) Drain() { s.draining.Store(true) }
 // Settle refuses new connections, and serves the others until they are gone or
 // out of use, or until ctx ends.
 func (s *Server) Settle(ctx context.Context) {
-	holdNewConnections(s.listener)
+	holdNewConnections(s.listener.TCPListener)
 	time.Sleep(handshakeTime)
 	_ = s.listener.Close() // Serve has closed it if it failed
 
@@ -95,7 +99,7 @@ func (s *Server) Settle(ctx context.Context) {
 		if ended := s.ended.Load(); s.begun.Load() != seen {
 			seen, busy = ended, time.Now()
 		}
-		if s.conns.Load() == 0 || time.Since(busy) > quietTime {
+		if s.listener.count.Load() == 0 || time.Since(busy) > quietTime {
 			return
 		}
 	}
@@ -120,13 +124,4 @@ func (s *Server) counted(h http.Handler) http.Handler {
 		}
 		h.ServeHTTP(w, r)
 	})
-}
-
-func (s *Server) countConn(_ net.Conn, state http.ConnState) {
-	switch state {
-	case http.StateNew:
-		s.conns.Add(1)
-	case http.StateClosed, http.StateHijacked:
-		s.conns.Add(-1)
-	}
 }

@@ -12,7 +12,8 @@ import (
 // A DB is a database that can only be read. It is safe for concurrent use.
 //
 // Its errors are fit to show to a model. When a context ends, the work stops
-// and the error is the context's.
+// and the error is the context's. The context also names the caller, who has only
+// a share of the connections.
 type DB interface {
 	Checker
 	// Dialect names the SQL that Query takes, such as "SQLite".
@@ -114,6 +115,9 @@ const (
 	Blob
 	Bool
 )
+
+// Connections is what every engine calls the places in its queue.
+const Connections = "database connections"
 
 // MaxValue bounds the bytes of one value or row.
 const MaxValue = 32 << 20

@@ -18,21 +18,14 @@ import (
 
 const retryAdvice = "it may be down or restarting, and calls work again once it is back"
 
-// A busyError is the number of connections, all of them in use.
-type busyError int32
-
-func (n busyError) Error() string {
-	return fmt.Sprintf("the database is busy with %d other queries; try again", int32(n))
-}
-
 // explain restates an error without the server's address, since remote callers read it.
 func explain(ctx context.Context, err error) error {
 	if server, ok := errors.AsType[*pgconn.PgError](err); ok && (ctx.Err() == nil || server.Code != "57014") {
 		return serverError(server)
 	}
 	switch {
-	case err == nil, errors.As(err, new(busyError)):
-		return err
+	case err == nil:
+		return nil
 	case errors.As(err, new(*pgproto3.ExceededMaxBodyLenErr)):
 		return engine.ErrTooLarge
 	case ctx.Err() != nil && !errors.Is(err, errUnsure):

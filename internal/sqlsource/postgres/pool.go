@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/kedge-mcp/kedge/internal/quota"
 	"github.com/kedge-mcp/kedge/internal/sqlsource/engine"
 )
 
@@ -73,7 +74,10 @@ func Describe(target string) (database, safeURL string, err error) {
 }
 
 // A pool lends connections, one transaction at a time.
-type pool struct{ *pgxpool.Pool }
+type pool struct {
+	*pgxpool.Pool
+	slots *quota.Queue
+}
 
 func newPool(target string) (pool, error) {
 	config, err := parse(target)
@@ -81,7 +85,7 @@ func newPool(target string) (pool, error) {
 		return pool{}, err
 	}
 	p, err := pgxpool.NewWithConfig(context.Background(), config)
-	return pool{p}, err
+	return pool{p, quota.NewQueue(int(config.MaxConns), engine.Connections)}, err
 }
 
 // A tx is a connection within a transaction. It speaks only the extended
@@ -101,6 +105,13 @@ const settings = `SELECT set_config('statement_timeout', '%d', true), set_config
 // transact runs job in a transaction. It then undoes whatever job has not
 // committed, and resets the session.
 func (p pool) transact(ctx context.Context, begin string, job func(tx) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := p.slots.Enter(ctx); err != nil {
+		return err
+	}
+	defer p.slots.Leave(ctx)
 	conn, err := p.begin(ctx, begin)
 	if err != nil {
 		return explain(ctx, err)
@@ -125,9 +136,6 @@ func (p pool) begin(ctx context.Context, begin string) (*pgxpool.Conn, error) {
 	for retried := false; ; retried = true {
 		conn, err := p.Acquire(ctx)
 		if err != nil {
-			if stat := p.Stat(); ctx.Err() != nil && stat.AcquiredConns() == stat.MaxConns() {
-				return nil, busyError(stat.MaxConns())
-			}
 			return nil, err
 		}
 		if err = (tx{conn.Conn().PgConn()}).exec(ctx, begin, fmt.Sprintf(settings, timeout.Milliseconds())); err == nil {

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kedge-mcp/kedge/internal/quota"
 	"github.com/kedge-mcp/kedge/internal/sqlsource/engine"
 )
 
@@ -28,7 +29,7 @@ var errClosed = errors.New("the database is closed")
 type DB struct {
 	origin origin
 	policy engine.Policy
-	slots  chan struct{}
+	slots  *quota.Queue
 	// jobs reaches the goroutines that are idle, until closing is closed.
 	jobs    chan func()
 	closing chan struct{}
@@ -52,7 +53,7 @@ type origin interface {
 }
 
 func newDB(o origin, policy engine.Policy) *DB {
-	return &DB{origin: o, policy: policy, slots: make(chan struct{}, maxConns), jobs: make(chan func()), closing: make(chan struct{})}
+	return &DB{origin: o, policy: policy, slots: quota.NewQueue(maxConns, engine.Connections), jobs: make(chan func()), closing: make(chan struct{})}
 }
 
 // Dialect implements [engine.DB].
@@ -89,15 +90,15 @@ func (db *DB) read(ctx context.Context, job func(*conn) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	select {
-	case db.slots <- struct{}{}:
-	case <-ctx.Done():
-		return fmt.Errorf("the database is busy with %d other queries; try again (%s)", maxConns, ctx.Err().Error())
+	if err := db.slots.Enter(ctx); err != nil {
+		return err
 	}
 	done := make(chan error, 1)
 	db.start(func() {
-		err := db.run(ctx, job)
-		<-db.slots
+		paced := newPacer(ctx)
+		err := db.run(paced, job)
+		paced.leave()
+		db.slots.Leave(ctx)
 		done <- explain(ctx, db.origin.String(), err)
 	})
 	select {

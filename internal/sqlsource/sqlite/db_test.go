@@ -59,14 +59,14 @@ func TestCallerLeavesJobThatIgnoresInterrupt(t *testing.T) {
 	wantRows(t, db, names, "rope,oar")
 }
 
-func TestEveryConnectionBusy(t *testing.T) {
+func TestShareOfConnectionsBusy(t *testing.T) {
 	db := open(t, sqlitetest.Create(t, items))
-	for range maxConns {
-		db.slots <- struct{}{}
+	for range maxConns / 2 {
+		must(t, db.slots.Enter(t.Context()))
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	if _, err := query(ctx, db, names); err == nil || !strings.Contains(err.Error(), "busy with 32 other queries") {
+	if _, err := query(ctx, db, names); err == nil || !strings.Contains(err.Error(), "one of 32 database connections, of which this caller has 16") {
 		t.Errorf("got %v", err)
 	}
 }

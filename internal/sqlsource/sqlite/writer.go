@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
+	"github.com/kedge-mcp/kedge/internal/quota"
 	"github.com/kedge-mcp/kedge/internal/sqlsource/engine"
 )
 
@@ -22,7 +24,7 @@ func OpenWriter(path string, policy engine.Policy) (engine.Writer, error) {
 		return nil, err
 	}
 	db := newDB(writable{file(abs)}, policy)
-	db.slots = make(chan struct{}, 1) // SQLite has one writer at a time
+	db.slots = quota.NewQueue(1, engine.Connections) // SQLite has one writer at a time
 	return &writer{db}, nil
 }
 
@@ -62,12 +64,10 @@ func (w *writer) Check(ctx context.Context, sql string) ([]string, error) {
 // Write implements [engine.Writer]. It waits for the outcome even once ctx has
 // ended, so that a write which took place is never reported as stopped.
 func (w *writer) Write(ctx context.Context, statements []engine.Statement, limit int, sink engine.Sink) (changed int, err error) {
-	select {
-	case w.db.slots <- struct{}{}:
-		defer func() { <-w.db.slots }()
-	case <-ctx.Done():
-		return 0, ctx.Err()
+	if err := w.db.slots.Enter(ctx); err != nil {
+		return 0, cmp.Or(ctx.Err(), err)
 	}
+	defer w.db.slots.Leave(ctx)
 	// The connection is closed afterwards, which undoes what was not committed.
 	err = w.db.run(ctx, func(c *conn) error {
 		l, err := w.begin(c, statements)
