@@ -121,6 +121,14 @@ func TestSessionLifetime(t *testing.T) {
 		w.send("ping", "{}").is(t, 404)
 		w.at(b).send("ping", "{}").is(t, 404)
 	})
+	expect.Bubble(t, "one that is abandoned ends though its replica has stopped", func(t *testing.T) {
+		s := newShop(nil)
+		a, _ := replicas(t, s, s)
+		a.session(handshake, "{}").send("tools/call", callCount)
+		expect.Equal(t, a.handler.Shutdown(t.Context()), nil)
+		synctest.Sleep(33 * time.Minute)
+		expect.Equal(t, s.ended.Load(), 101)
+	})
 	expect.Bubble(t, "an open stream is not idle", func(t *testing.T) {
 		s := newShop(nil)
 		a, b := replicas(t, s, s)

@@ -106,7 +106,9 @@ func (c *conn) followSchema() error {
 	for _, name := range virtual {
 		_ = c.each("SELECT 1 FROM "+sqlite3.QuoteIdentifier(name)+" LIMIT 0", nil)
 	}
-	c.trusted = false
+	if c.trusted = false; c.GetInterrupt().Err() != nil {
+		return sqlite3.INTERRUPT // some were left out, so the next call must do this again
+	}
 	c.version, c.fingerprint = version, fingerprint(digest.Sum(nil))
 	return nil
 }

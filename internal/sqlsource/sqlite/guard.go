@@ -2,6 +2,8 @@ package sqlite
 
 import (
 	"errors"
+	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/ncruces/go-sqlite3"
@@ -19,7 +21,13 @@ const openFlags = sqlite3.OPEN_READONLY | sqlite3.OPEN_URI
 const (
 	maxSQL  = 1 << 20
 	maxHeap = 128 << 20
+	// Parsing CTEs takes time in the square of their number, and cannot be
+	// interrupted. SQLite's own limit counts only those that are used.
+	maxCTEs = 2000
 )
+
+// cteBody matches the start of every CTE's body, and little else.
+var cteBody = regexp.MustCompile(`(?i)\b(?:as|materialized)[\s\v\x{feff}]*(?:\(|/\*|--)`)
 
 var errEmpty = errors.New("there is no SQL statement to run")
 
@@ -70,6 +78,8 @@ func (c *conn) prepare(sql string) (*sqlite3.Stmt, error) {
 	switch {
 	case len(sql) > maxSQL:
 		return nil, errors.New("the SQL is longer than the limit of 1 MiB")
+	case len(sql) > maxCTEs && len(cteBody.FindAllStringIndex(sql, maxCTEs+1)) > maxCTEs:
+		return nil, fmt.Errorf("too many CTEs: the limit is %d; put rows in one VALUES list", maxCTEs)
 	case strings.Contains(sql, "\x00"):
 		return nil, errors.New("the SQL holds a NUL character, where SQLite would stop reading; write char(0) instead")
 	}

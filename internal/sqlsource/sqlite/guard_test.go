@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -167,16 +168,22 @@ func TestBounds(t *testing.T) {
 	for range 20 {
 		deep = "SELECT x" + strings.Repeat("+1", 900) + " AS x FROM (" + deep + ")"
 	}
+	ctes := make([]string, 2*maxCTEs)
+	for i := range ctes {
+		ctes[i] = fmt.Sprintf("c%d AS (SELECT 1 FROM c%d, c%[2]d)", i, i+1)
+	}
 	for sql, want := range map[string]string{
-		"-- nothing":                            "no SQL statement",
-		"SELECT 1\x00; DROP TABLE items":        "NUL",
-		"SELECT * FROM items WHERE id = ?":      "parameter",
-		"SELECT load_extension('x')":            "no such function",
-		deep:                                    "hundreds of terms",
-		"SELECT zeroblob(1e9)":                  "32 MiB",
-		"SELECT 1" + strings.Repeat(" ", 1<<20): "1 MiB",
-		"SELECT " + strings.Repeat("(", 1e5):    "",
-		"SELECT 1" + strings.Repeat("+1", 1e4):  "too large",
+		"-- nothing":                       "no SQL statement",
+		"SELECT 1\x00; DROP TABLE items":   "NUL",
+		"SELECT * FROM items WHERE id = ?": "parameter",
+		"SELECT load_extension('x')":       "no such function",
+		deep:                               "hundreds of terms",
+		"WITH " + strings.Join(ctes, ",") + " SELECT 1":                                 "too many CTEs",
+		"WITH " + strings.Join(ctes[:30], ",") + ", c30 AS (SELECT 1) SELECT * FROM c0": "too many",
+		"SELECT zeroblob(1e9)":                                                        "32 MiB",
+		"SELECT 1" + strings.Repeat(" ", 1<<20):                                       "1 MiB",
+		"SELECT " + strings.Repeat("(", 1e5):                                          "",
+		"SELECT 1" + strings.Repeat("+1", 1e4):                                        "too large",
 		"SELECT 1" + strings.Repeat(", zeroblob(id * 30e6) || ''", 8) + " FROM items": "128 MiB of memory",
 	} {
 		wantError(t, db, sql, want)
