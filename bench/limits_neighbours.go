@@ -41,14 +41,21 @@ func nuisances(b *bench) []nuisance {
 		{what: "A flood of calls", begin: flooding(func(t *target) string { return t.call(badCaller, "echo", textOf(5)) })},
 		{what: "1 query without end", begin: holding(1, endlessQuery)},
 		{what: "40 queries without end", begin: holding(40, endlessQuery)},
-		{what: "40 queries without end, beside a query", begin: holding(40, endlessQuery), good: func(t *target) error {
-			return t.want(t.call(goodCaller, "db_run_query", `{"sql":"SELECT count(*) FROM orders"}`), http.StatusOK, "[[120]]")
+		{what: "40 queries without end, beside a query", begin: holding(40, endlessQuery), good: countsOrders},
+		{what: "A flood of searches, beside a search", begin: flooding(func(t *target) string {
+			return t.call(badCaller, "docs_search_documents", `{"query":"`+commonWords+`"}`)
+		}), good: func(t *target) error {
+			return t.want(t.call(goodCaller, "docs_search_documents", `{"query":"berth7"}`), http.StatusOK, "7.md")
 		}},
 	}
 }
 
 func endlessQuery(t *target) string {
 	return t.call(badCaller, "db_run_query", `{"sql":"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i+1 FROM n) SELECT max(i) FROM n"}`)
+}
+
+func countsOrders(t *target) error {
+	return t.want(t.call(goodCaller, "db_run_query", `{"sql":"SELECT count(*) FROM orders"}`), http.StatusOK, "[[120]]")
 }
 
 // flooding keeps as many requests in flight as the other suites do.

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,10 +19,10 @@ import (
 )
 
 const (
-	// The kernel stops a replica that wants more memory or CPU time than this,
+	// The kernel denies a replica more memory, CPU time or open files than this,
 	// and a workload has replyCap for a reply and timeCap in all.
-	memoryCap, cpuCap = 1 << 30, 60
-	replyCap, timeCap = 10 * time.Second, 2 * time.Minute
+	memoryCap, cpuCap, filesCap = 1 << 30, 60, 4096
+	replyCap, timeCap           = 10 * time.Second, 2 * time.Minute
 
 	goodCaller, badCaller = "good", "bad"
 
@@ -30,10 +31,14 @@ serve: {store: memory, portable: true}
 sources:
   db: {demo: true, prefix: db_}
   worker: {command: %q, prefix: ""}
+  apart: {command: %[1]q, prefix: apart_, isolation: session, max-children: 8}
+  web: {url: %[2]q, prefix: web_}
+  docs: {files: %[3]q, prefix: docs_}
 `
 )
 
-// A target is the kedge binary under caps, serving the sample database and cmd/worker.
+// A target is the kedge binary under caps, serving the sample database, cmd/worker,
+// an HTTP server that misbehaves and a folder.
 type target struct {
 	*proc.Replica
 	ctx context.Context
@@ -43,11 +48,14 @@ type target struct {
 func (b *bench) withTarget(try func(*target) error) error {
 	binary, err1 := b.lab.BuildKedge()
 	worker, err2 := b.lab.Build("worker")
+	folder, err3 := b.documents()
+	web := httptest.NewServer(endlessUpstream())
+	defer web.Close()
 	config := filepath.Join(b.lab.Dir, "limits.yaml")
-	if err := errors.Join(err1, err2, os.WriteFile(config, fmt.Appendf(nil, targetConfig, worker), 0o600)); err != nil {
+	if err := errors.Join(err1, err2, err3, os.WriteFile(config, fmt.Appendf(nil, targetConfig, worker, web.URL, folder), 0o600)); err != nil {
 		return err
 	}
-	command := []string{"prlimit", fmt.Sprint("--data=", memoryCap), fmt.Sprint("--cpu=", cpuCap), binary, "serve", "--config", config}
+	command := []string{"prlimit", fmt.Sprint("--data=", memoryCap), fmt.Sprint("--cpu=", cpuCap), fmt.Sprint("--nofile=", filesCap), binary, "serve", "--config", config}
 	replica, err := b.lab.StartReplica([]string{goodCaller, badCaller}, command...)
 	if err != nil {
 		return err

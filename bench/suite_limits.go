@@ -29,6 +29,7 @@ func limitSuite() suite {
 	return suite{"limits", []workload{
 		{"refusals", onTarget(refusals)},
 		{"growth", onTarget(growth)},
+		{"shares", shares},
 		{"neighbours", neighbours},
 		{"timeouts", onTarget(timeouts)},
 	}}
@@ -47,6 +48,7 @@ func (t *target) trials(session string) []trial {
 	return []trial{
 		{"A body of 17 MiB", t.call(badCaller, "echo", textOf(17<<20)), 413, "MaxBodyBytes"},
 		{"Headers of 2 MiB", t.post(badCaller, "X: "+strings.Repeat("a", 2<<20)+"\r\n", ""), 431, "Too Large"},
+		{"1,000 headers", t.post(badCaller, strings.Repeat("X: a\r\n", 1000), ""), 431, "Too Large"},
 		{"A million levels", t.call(badCaller, "echo", strings.Repeat("[", 1e6)+strings.Repeat("]", 1e6)), 400, "max depth"},
 		{"100,000 parameters", t.request(badCaller, "tools/list", "", list(1e5, `"p%d":0`)), 400, "1000"},
 		{"100,000 unknown arguments", t.call(badCaller, "echo", "{"+list(1e5, `"p%d":0`)+"}"), 200, `"isError":true`},
@@ -54,11 +56,15 @@ func (t *target) trials(session string) []trial {
 		{"100,000 subscriptions", t.request(badCaller, "subscriptions/listen", "", `"notifications":{"resourceSubscriptions":[`+list(1e5, `"worker+note://%d"`)+"]}"), 200, "10000"},
 		{"A URI of 1 MiB", t.post(badCaller, session, message("resources/read", `"uri":"worker+note://`+strings.Repeat("a", 1<<20)+`"`)), 200, `"error"`},
 		{"SQL of 2 MiB", sql("SELECT 1" + strings.Repeat(" + 1", 1<<19)), 200, `"isError":true`},
+		{"30,000 CTEs", sql("WITH " + list(30_000, "c%d AS (SELECT 1)") + " SELECT 1"), 200, "too many CTEs"},
 		{"Rows without end", sql(counting), 200, `"truncated":true`},
 		{"A value of 900 MB", sql("SELECT randomblob(900000000)"), 200, `"isError":true`},
 		{"A list with a `$ref` bomb", t.request(badCaller, "tools/list", "", ""), 200, `"name":"bomb"`},
 		{"A call of that tool, left to its server to check", t.call(badCaller, "bomb", textOf(5)), 200, "aaaaa"},
 		{"An upstream's line without end", t.call(badCaller, "babble", textOf(0)), 200, "failed"},
+		{"An HTTP upstream's body without end", t.call(badCaller, "web_body", "{}"), 200, "failed"},
+		{"An HTTP upstream's line without end", t.call(badCaller, "web_event", "{}"), 200, "failed"},
+		{"An HTTP upstream's event of lines without end", t.call(badCaller, "web_lines", "{}"), 200, "failed"},
 	}
 }
 

@@ -57,7 +57,7 @@ type Source struct {
 	opts   Options
 	server *kedge.Server
 	index  index
-	cores  *quota.Queue // for searches
+	cores  quota.Cores // for searches
 
 	current   atomic.Pointer[snapshot]
 	scans     atomic.Int64  // how many have begun
@@ -74,7 +74,7 @@ func Open(ctx context.Context, dir string, opts *Options) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Source{dir: abs, opts: *cmp.Or(opts, &Options{}), cores: quota.Cores(), scanning: make(chan struct{}, 1)}
+	s := &Source{dir: abs, opts: *cmp.Or(opts, &Options{}), cores: quota.NewCores(), scanning: make(chan struct{}, 1)}
 	s.opts.Logger = cmp.Or(s.opts.Logger, slog.Default())
 	s.opts.Name = oneLine(cmp.Or(s.opts.Name, filepath.Base(abs)), maxTitle)
 	if s.opts.MaxBytes = cmp.Or(s.opts.MaxBytes, DefaultMaxBytes); s.opts.MaxBytes < DefaultMaxBytes {

@@ -3,7 +3,6 @@ package quota
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"slices"
 	"sync"
 
@@ -65,10 +64,6 @@ type line struct {
 func NewQueue(limit int, what string) *Queue {
 	return &Queue{limit: limit, what: what, held: map[party]int{}}
 }
-
-// Cores returns a Queue for work that keeps a core busy. One party gets half the
-// cores. There are at least two places, so that it never has them all.
-func Cores() *Queue { return NewQueue(max(2, runtime.GOMAXPROCS(0)), "turns at the processor") }
 
 // Enter waits for a place for the party of ctx, which must then [Queue.Leave].
 // Its error does not wrap that of ctx: the work never began.

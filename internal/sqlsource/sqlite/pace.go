@@ -2,9 +2,6 @@ package sqlite
 
 import (
 	"context"
-	"os"
-	"runtime"
-	"sync"
 	"time"
 
 	"github.com/kedge-mcp/kedge/internal/quota"
@@ -17,7 +14,7 @@ const (
 )
 
 // cores is for all databases, since they run in one process.
-var cores = quota.Cores()
+var cores = quota.NewCores()
 
 // A pacer keeps one caller's slow queries to its share of the cores. They take
 // turns, and not one after another, so that an endless one holds up no other.
@@ -40,9 +37,6 @@ func (p *pacer) Err() error {
 	if time.Until(p.due) <= 0 && p.Context.Err() == nil {
 		p.leave()
 		p.seated = cores.Enter(p.Context) == nil // otherwise the context has ended
-		if runtime.GOMAXPROCS(0) == 1 {
-			yieldToNetwork()
-		}
 		p.due = time.Now().Add(turnTime)
 	}
 	return p.Context.Err()
@@ -54,20 +48,3 @@ func (p *pacer) leave() {
 		p.seated = false
 	}
 }
-
-// yieldToNetwork lets the only core serve what has arrived. Go looks at the
-// network only when it has nothing to run, or every 10 ms, so [runtime.Gosched]
-// alone would not do, and the shortest sleep takes a millisecond. Waiting on a pipe
-// has it look at once.
-func yieldToNetwork() {
-	if r, w := pipe(); r != nil {
-		go func() { _, _ = w.Write([]byte{0}) }() // the pipe is never closed or full
-		_, _ = r.Read(make([]byte, 1))
-	}
-	runtime.Gosched()
-}
-
-var pipe = sync.OnceValues(func() (r, w *os.File) {
-	r, w, _ = os.Pipe() // without one, others wait those 10 ms
-	return r, w
-})
