@@ -89,3 +89,15 @@ func TestEndedSessionsCountUntilTheMaximumAge(t *testing.T) {
 		}
 	})
 }
+
+func TestLongDeclarationsAreDropped(t *testing.T) {
+	node := cluster.New(nil, nil, slog.Default())
+	defer node.Close()
+	m := NewManager(node, Lifetime{}, indifferent{})
+	for size, kept := range map[int]int{maxTerms / 2: 1, maxTerms: 0} {
+		var terms Terms
+		terms.Client.Capabilities.Extensions = mcp.Object{{Name: strings.Repeat("a", size), Value: []byte("{}")}}
+		s := expect.Must(m.Find(t.Context(), expect.Must(m.Start(terms, nil)), nil))
+		expect.Equal(t, len(s.Client.Capabilities.Extensions), kept)
+	}
+}

@@ -3,6 +3,7 @@ package tasks
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"strings"
 	"testing"
@@ -116,5 +117,37 @@ func TestFinishedTasksCountUntilTheyExpire(t *testing.T) {
 			expect.Must(r.Start(t.Context(), &mcp.Request{Caller: &mcp.Caller{Subject: "other"}}, nil, slow))
 			synctest.Sleep(retention + 2*time.Minute)
 		}
+	})
+}
+
+func TestATaskCannotGoOnForEver(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		node := cluster.New(nil, nil, slog.Default())
+		defer node.Close()
+		r := From(cluster.NewContext(t.Context(), node))
+		start := func(h mcp.Handler) string {
+			return keyOf(nil, expect.Must(r.Start(t.Context(), &mcp.Request{}, nil, h)).Text("taskId"))
+		}
+		asking := mcp.HandlerFunc(func(context.Context, *mcp.Request) (mcp.Object, error) {
+			return mcp.ParseObject([]byte(`{"resultType":"input_required","inputRequests":{"q":{"method":"roots/list"}}}`))
+		})
+		key := start(asking)
+		for round := range quota.MaxRounds {
+			synctest.Wait()
+			answer := &mcp.Request{Params: mcp.Object{{Name: "inputResponses", Value: fmt.Appendf(nil, `{"%d:q":{}}`, round+1)}}}
+			expect.Equal(t, r.answer(t.Context(), key, answer, asking, 1), nil)
+		}
+		synctest.Wait()
+		rec, _, _ := r.load(t.Context(), key)
+		expect.Contains(t, rec.Task.Message, "more than 16 rounds")
+
+		key = start(mcp.HandlerFunc(func(ctx context.Context, _ *mcp.Request) (mcp.Object, error) {
+			<-ctx.Done() // the bubble fails if this never comes
+			return nil, ctx.Err()
+		}))
+		synctest.Sleep(lifetime + time.Second)
+		_, _, err := r.load(t.Context(), key)
+		expect.Equal(t, err, errUnknown)
+		expect.Equal(t, len(r.running), 0)
 	})
 }

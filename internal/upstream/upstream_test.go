@@ -206,6 +206,21 @@ func TestACallerHasAShareOfChildren(t *testing.T) {
 	g.connect("bob", handshake).expect("count", "1")
 }
 
+func TestAnOwnerHasFewChildren(t *testing.T) {
+	spec, _ := command(t, "both")
+	g := newGateway(t, spec)
+	for kind := range 9 {
+		_, err := g.connect("ada", handshake, func(opts *client.Options) {
+			opts.Capabilities = &mcp.ClientCapabilities{Extensions: mcp.Object{{Name: "example.com/" + strings.Repeat("x", kind+1), Value: []byte("{}")}}}
+		}).try("count")
+		if kind < 8 {
+			expect.Equal(t, err, nil)
+		} else {
+			expect.Error(t, err, "8 kinds of client")
+		}
+	}
+}
+
 func TestAChildThatDiesIsRestarted(t *testing.T) {
 	spec, _ := command(t, "both")
 	g := newGateway(t, spec)
