@@ -83,12 +83,12 @@ func neighbours(b *bench) (err error) {
 		failure := b.withTarget(func(t *target) error {
 			ctx, cancel := context.WithCancel(t.ctx)
 			defer cancel()
-			quiet, err := t.timeCalls(n.good, b.duration/6)
+			quiet, err := t.timeCalls(n.good, b.duration*2/3)
 			if err := errors.Join(err, n.begin(ctx, t)); err != nil {
 				return err
 			}
-			time.Sleep(b.duration / 3)
-			times, err := t.timeCalls(n.good, b.duration)
+			time.Sleep(b.duration)
+			times, err := t.timeCalls(n.good, 4*b.duration)
 			usage, usageErr := t.Usage()
 			if err := errors.Join(err, usageErr); err != nil {
 				return err

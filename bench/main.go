@@ -62,7 +62,7 @@ func main() {
 	choose(&b.suites, "suites", suiteNames)
 	choose(&b.workloads, "workloads", workloadNames)
 	choose(&b.contenders, "contenders", contenders)
-	flag.DurationVar(&b.duration, "duration", 900*time.Millisecond, "how long each contender is measured for in a workload, over all rounds")
+	flag.DurationVar(&b.duration, "duration", 750*time.Millisecond, "how long each contender is measured for in a workload, over all rounds")
 	flag.IntVar(&b.rounds, "rounds", 3, "how many times the contenders are started afresh")
 	flag.IntVar(&b.inFlight, "in-flight", load.InFlight, "how many calls are open at once; an eighth as many if they are large")
 	flag.BoolVar(&b.detailed, "details", false, "also print each contender's calls a second, p99, memory and share of its core")

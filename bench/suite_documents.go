@@ -34,6 +34,9 @@ func word(n uint64) string {
 
 func documentPath(i int) string { return fmt.Sprintf("team%02d/note%d.md", i/100, i) }
 
+// settling is how long after a change Kedge still reads a file again for every search.
+const settling = 2 * time.Second
+
 // needle is in the first document alone.
 const needle = "The lighthouse keeper retires in Rotterdam."
 
@@ -53,9 +56,7 @@ func writeFolder(dir string, files int) error {
 			text.WriteString(needle)
 		}
 		path := filepath.Join(dir, documentPath(i))
-		// A file that has only just changed cannot be told unchanged by its time.
-		written := time.Now().Add(-time.Hour)
-		if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text.String()), 0o600), os.Chtimes(path, written, written)); err != nil {
+		if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text.String()), 0o600)); err != nil {
 			return err
 		}
 	}
@@ -70,6 +71,9 @@ func searchFolder(b *bench, files int) error {
 	_, err := b.lab.BuildKedge()
 	if err := cmp.Or(err, writeFolder(dir, files)); err != nil {
 		return err
+	}
+	if b.duration > 0 {
+		time.Sleep(settling)
 	}
 	const first, rare, common = "from the start to the first search's answer", "words that one file has", "words that every file has"
 	search := func(query string) load.Call { return toolCall("search_documents", object{"query": query}) }

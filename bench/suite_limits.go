@@ -127,7 +127,7 @@ func growth(b *bench, t *target) error {
 func (t *target) cost(b *bench, request string) (float64, error) {
 	err := t.want(request, http.StatusOK, `"result"`) // to warm up
 	before, calls := t.CPU(), 0
-	for began := time.Now(); err == nil && (calls == 0 || time.Since(began) < b.duration/3); calls++ {
+	for began := time.Now(); err == nil && (calls == 0 || time.Since(began) < b.duration); calls++ {
 		err = t.want(request, http.StatusOK, `"result"`)
 	}
 	return (t.CPU() - before).Seconds() / float64(calls), err

@@ -31,7 +31,8 @@ func main() {
 	}
 	// The SDK serves 2026-07-28 only when stateless, and sessions only when not.
 	// Its JSON replies are the cheaper kind, but cannot carry notifications or questions.
-	opts := &mcp.StreamableHTTPOptions{Stateless: !flags.Sessions, JSONResponse: !flags.Streams}
+	// No stream here is quiet for long enough to need the timer that keeps it alive.
+	opts := &mcp.StreamableHTTPOptions{Stateless: !flags.Sessions, JSONResponse: !flags.Streams, StreamKeepAlive: -1}
 	flags.Serve(child.Server{
 		HTTP: func() http.Handler {
 			return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s }, opts)

@@ -80,8 +80,8 @@ func addTemplates(s *server.MCPServer) {
 
 func (h *handlers) importContact(ctx context.Context, req mcp.CallToolRequest, p app.Person) (*mcp.CallToolResult, error) {
 	for step := 1; step <= h.Steps; {
-		err := server.ServerFromContext(ctx).SendNotificationToClient(ctx, "notifications/progress", map[string]any{
-			"progressToken": req.Params.Meta.ProgressToken, "progress": step, "total": h.Steps,
+		err := server.ServerFromContext(ctx).SendProgressNotificationToClient(ctx, mcp.ProgressNotification{
+			Params: mcp.ProgressNotificationParams{ProgressToken: req.Params.Meta.ProgressToken, Progress: float64(step), Total: float64(h.Steps)},
 		})
 		switch {
 		case err == nil:
