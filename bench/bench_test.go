@@ -12,9 +12,13 @@ import (
 	"github.com/kedge-mcp/kedge/internal/testenv"
 )
 
-// entrants leaves out the rivals that CI does without, as they take over half a
-// gigabyte. They are slow to start, so even if installed they enter few workloads.
-func entrants(workload string) []string {
+// entrants keeps the test short. Rivals take the large cases through only one
+// interface of each side. Those that CI does without, as they take over half a
+// gigabyte, are slow to start, so even if installed they enter few workloads.
+func entrants(suite, workload string) []string {
+	if strings.HasSuffix(workload, "large") && !slices.Contains([]string{"server", "client", "gateway"}, suite) {
+		return []string{kedge}
+	}
 	folders := map[string]string{dbHub: "databases", toolbox: "databases", inspector: "cli"}
 	return slices.DeleteFunc(slices.Clone(contenders), func(name string) bool {
 		_, err := os.Stat(filepath.Join(folders[name], "node_modules"))
@@ -47,7 +51,7 @@ func TestWorkloads(t *testing.T) {
 					testenv.Packages(t, "bench/node")
 				}
 				var out strings.Builder
-				b := &bench{contenders: entrants(w.name), rounds: 1, inFlight: 2, scale: 0.0005, lab: lab, out: &out}
+				b := &bench{contenders: entrants(s.name, w.name), rounds: 1, inFlight: 2, scale: 0.0005, lab: lab, out: &out}
 				if s.name == "postgres" {
 					testenv.Program(t, "psql")
 				}
