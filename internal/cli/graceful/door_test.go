@@ -24,14 +24,16 @@ func TestAtTheLimitAnUnusedConnectionGivesWay(t *testing.T) {
 	defer server.Close()
 	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 
-	busy := expect.Must(client.Get("http://" + ln.Addr().String()))
+	busy, err := client.Get("http://" + ln.Addr().String())
+	expect.Equal(t, err, nil)
 	defer busy.Body.Close()
 	unused := expect.Must(net.Dial("tcp", ln.Addr().String()))
 	defer unused.Close()
-	newcomer := expect.Must(client.Get("http://" + ln.Addr().String()))
+	newcomer, err := client.Get("http://" + ln.Addr().String())
+	expect.Equal(t, err, nil)
 	defer newcomer.Body.Close()
 
-	_, err := unused.Read(make([]byte, 1))
+	_, err = unused.Read(make([]byte, 1))
 	expect.Equal(t, err, io.EOF)
 	done()
 	expect.Equal(t, string(expect.Must(io.ReadAll(busy.Body))), "whole")
