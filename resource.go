@@ -146,8 +146,7 @@ func (c *call) resourceResult(contents mcp.ResourceContents, out any, err error)
 		contents.Text = string(text)
 	}
 	contents.MIMEType = cmp.Or(contents.MIMEType, mimeType)
-	encoded, err := contents.MarshalJSON()
-	return mcp.Object{{Name: "contents", Value: slices.Concat([]byte("["), encoded, []byte("]"))}}, err
+	return mcp.NewObject(&mcp.ResourceResult{Contents: []mcp.ResourceContents{contents}})
 }
 
 // encodeResource takes contents that name no URI for those of the resource read.

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"encoding/json"
+	"encoding/json/jsontext"
 	"errors"
 
 	"github.com/kedge-mcp/kedge/internal/jsonx"
@@ -74,30 +75,35 @@ func Link(r Resource) Content {
 // Embed returns a resource's contents in place.
 func Embed(r ResourceContents) Content { return Content{Type: ContentResource, Resource: &r} }
 
-// MarshalJSON writes the fields that c's type requires even when they are empty.
-func (c Content) MarshalJSON() ([]byte, error) {
+// MarshalJSONTo writes the fields that c's type requires even when they are empty.
+func (c Content) MarshalJSONTo(enc *jsontext.Encoder) error {
 	if c.Type == "" {
-		return nil, errors.New("a block of content has no Type; make it with mcp.Text, Image, Audio, Link or Embed")
+		return errors.New("a block of content has no Type; make it with mcp.Text, Image, Audio, Link or Embed")
 	}
-	type fields Content
-	data, err := jsonx.Marshal(fields(c))
-	if err != nil {
-		return nil, err
-	}
-	require := func(kind string, empty bool, member string) {
+	var missing Object
+	require := func(kind string, empty bool, name, value string) {
 		if c.Type == kind && empty {
-			data = append(append(data[:len(data)-1], member...), '}')
+			missing = missing.With(name, []byte(value))
 		}
 	}
-	require(ContentText, c.Text == "", `,"text":""`)
+	require(ContentText, c.Text == "", "text", `""`)
 	for _, media := range []string{ContentImage, ContentAudio} {
-		require(media, len(c.Data) == 0, `,"data":""`)
-		require(media, c.MIMEType == "", `,"mimeType":"application/octet-stream"`)
+		require(media, len(c.Data) == 0, "data", `""`)
+		require(media, c.MIMEType == "", "mimeType", `"application/octet-stream"`)
 	}
-	require(ContentLink, c.Name == "", `,"name":""`)
-	require(ContentToolUse, len(c.Input) == 0, `,"input":{}`)
-	require(ContentToolResult, len(c.Content) == 0, `,"content":[]`)
-	return data, nil
+	require(ContentLink, c.Name == "", "name", `""`)
+	require(ContentToolUse, len(c.Input) == 0, "input", `{}`)
+	require(ContentToolResult, len(c.Content) == 0, "content", `[]`)
+
+	type fields Content
+	if missing == nil {
+		return jsonx.Encode(enc, new(fields(c)))
+	}
+	present, err := NewObject(fields(c))
+	if err != nil {
+		return err
+	}
+	return enc.WriteValue(append(present, missing...).JSON())
 }
 
 // A Role is one side of a conversation.

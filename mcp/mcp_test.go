@@ -2,6 +2,7 @@ package mcp_test
 
 import (
 	"encoding/json"
+	jsonv2 "encoding/json/v2"
 	"fmt"
 	"testing"
 
@@ -27,6 +28,9 @@ func TestRequiredFieldsAreWrittenWhenEmpty(t *testing.T) {
 	} {
 		if got, err := json.Marshal(value); err != nil || string(got) != want {
 			t.Errorf("got %s, %v; want %s", got, err, want)
+		}
+		if got, err := jsonv2.Marshal(value); err != nil || string(got) != want {
+			t.Errorf("version 2 got %s, %v; want %s", got, err, want)
 		}
 	}
 }

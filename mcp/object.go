@@ -29,7 +29,14 @@ func NewObject(v any) (Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	return ParseObject(data)
+	if data[0] != '{' {
+		return ParseObject(data)
+	}
+	o := make(Object, 0, 4)
+	for name, value := range jsonx.Split(data) {
+		o = append(o, Member{string(name), value})
+	}
+	return o, nil
 }
 
 // ParseObject takes data apart without copying it. No data, or null, is the

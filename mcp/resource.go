@@ -1,6 +1,10 @@
 package mcp
 
-import "github.com/kedge-mcp/kedge/internal/jsonx"
+import (
+	"encoding/json/jsontext"
+
+	"github.com/kedge-mcp/kedge/internal/jsonx"
+)
 
 // A Resource is something to read, which the host or the user picks.
 type Resource struct {
@@ -42,14 +46,14 @@ type ResourceContents struct {
 	Meta     Object `json:"_meta,omitempty"`
 }
 
-// MarshalJSON writes text or blob, even an empty one, and never both.
-func (r ResourceContents) MarshalJSON() ([]byte, error) {
+// MarshalJSONTo writes text or blob, even an empty one, and never both.
+func (r ResourceContents) MarshalJSONTo(enc *jsontext.Encoder) error {
 	type fields ResourceContents
 	var text *string
 	if r.Blob == nil {
 		text = &r.Text
 	}
-	return jsonx.Marshal(struct {
+	return jsonx.Encode(enc, &struct {
 		fields
 		Text *string `json:"text,omitzero"`
 	}{fields(r), text})

@@ -1,6 +1,10 @@
 package mcp
 
-import "github.com/kedge-mcp/kedge/internal/jsonx"
+import (
+	"encoding/json/jsontext"
+
+	"github.com/kedge-mcp/kedge/internal/jsonx"
+)
 
 // SampleParams ask the client's model for the next message of a conversation.
 type SampleParams struct {
@@ -52,12 +56,12 @@ type ToolChoice struct {
 // the form that every revision reads.
 type Blocks []Content
 
-// MarshalJSON implements [encoding/json.Marshaler].
-func (b Blocks) MarshalJSON() ([]byte, error) {
+// MarshalJSONTo implements [encoding/json/v2.MarshalerTo].
+func (b Blocks) MarshalJSONTo(enc *jsontext.Encoder) error {
 	if len(b) == 1 {
-		return b[0].MarshalJSON()
+		return b[0].MarshalJSONTo(enc)
 	}
-	return jsonx.Marshal([]Content(b))
+	return jsonx.Encode(enc, []Content(b))
 }
 
 // UnmarshalJSON implements [encoding/json.Unmarshaler].

@@ -37,7 +37,7 @@ func Parse(data []byte) (*Message, *mcp.Error) {
 	if err := e.scan.Close(); err != nil {
 		return m, mcp.Errorf(mcp.CodeParse, "the message is not valid JSON: %.300v", err)
 	}
-	if tooDeep(data) {
+	if jsonx.Deeper(data, MaxDepth) {
 		return m, mcp.Errorf(mcp.CodeInvalidRequest, "the message nests more than %d levels deep", MaxDepth)
 	}
 	e.check()
@@ -174,38 +174,5 @@ func (e *envelope) check() {
 	}
 	if mcp.IsNotification(e.Method) {
 		e.ID = nil // some hosts number their notifications
-	}
-}
-
-// tooDeep reports whether valid JSON nests beyond MaxDepth.
-func tooDeep(data []byte) bool {
-	if bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= MaxDepth {
-		return false
-	}
-	for i, depth := 0, 0; i < len(data); i++ {
-		switch data[i] {
-		case '{', '[':
-			if depth++; depth > MaxDepth {
-				return true
-			}
-		case '}', ']':
-			depth--
-		case '"':
-			i = closingQuote(data, i)
-		}
-	}
-	return false
-}
-
-func closingQuote(data []byte, at int) int {
-	for {
-		at += 1 + bytes.IndexByte(data[at+1:], '"')
-		backslashes := 0
-		for data[at-1-backslashes] == '\\' {
-			backslashes++
-		}
-		if backslashes%2 == 0 {
-			return at
-		}
 	}
 }

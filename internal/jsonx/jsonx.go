@@ -27,6 +27,8 @@ var (
 		jsontext.EscapeForJS(false),
 		jsontext.PreserveRawStrings(false),
 	)
+	// meaning is what Kedge's own tags rely on, whoever's encoder meets them.
+	meaning         = jsonv1.OmitEmptyWithLegacySemantics(true)
 	lenientDecoding = newDecoding(common)
 	onePassDecoding = newDecoding(common, jsontext.AllowInvalidUTF8(false), jsonv1.ReportErrorsWithLegacySemantics(false))
 )
@@ -41,6 +43,9 @@ func loneSurrogates(data []byte) json.Options { return jsontext.AllowInvalidUTF8
 func Marshal(v any) ([]byte, error) {
 	return json.Marshal(v, common)
 }
+
+// Encode writes v as [Marshal] would, as part of a larger value.
+func Encode(enc *jsontext.Encoder, v any) error { return json.MarshalEncode(enc, v, meaning) }
 
 // Unmarshal decodes data into the value that v points to. It ignores unknown
 // members, and v keeps no reference to data.

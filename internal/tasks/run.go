@@ -183,7 +183,7 @@ func (r *run) store(outcome *jsonrpc.Message) error {
 		case outcome.Error != nil:
 			rec.finish(mcp.TaskFailed, nil, outcome.Error)
 		case !mcp.NeedsInput(outcome.Result):
-			rec.finish(mcp.TaskCompleted, outcome.Result.With("resultType", jsonx.Quote(mcp.ResultComplete)), nil)
+			rec.finish(mcp.TaskCompleted, outcome.Result.With("resultType", jsonx.Quote(mcp.ResultComplete)).JSON(), nil)
 		case rec.Round == quota.MaxRounds || outcome.Result.Decode(&in) != nil || len(in.Requests) == 0:
 			rec.finish(mcp.TaskFailed, nil, mcp.Errorf(mcp.CodeInternal, "the task's questions are not valid, or went on for more than %d rounds", quota.MaxRounds))
 		default:

@@ -6,6 +6,7 @@
 package tasks
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -44,7 +45,12 @@ type record struct {
 	Round   int        `json:"round,omitempty"`
 	State   string     `json:"state,omitempty"`
 	Answers mcp.Object `json:"answers,omitempty"`
+
+	// result follows the rest on a line of its own, so that no poll parses it.
+	result []byte
 }
+
+var newline = []byte("\n")
 
 // A Runner is one replica's share of the tasks. It is safe for concurrent use.
 type Runner struct {
@@ -145,7 +151,11 @@ func (r *Runner) Handle(ctx context.Context, req *mcp.Request, h mcp.Handler) (m
 		return nil, err
 	}
 	rec.Task.PollIntervalMs = min(max(time.Since(rec.Task.Created)/4, firstPoll), lastPoll).Milliseconds()
-	return mcp.NewObject(rec.Task)
+	task, err := mcp.NewObject(&rec.Task)
+	if len(rec.result) > 0 {
+		task = task.With("result", rec.result)
+	}
+	return task, err
 }
 
 // current fails a task that no replica is running any more.
@@ -210,17 +220,17 @@ func (r *Runner) answer(ctx context.Context, key string, req *mcp.Request, h mcp
 }
 
 // finish ends a task, and reports false if it has ended already.
-func (rec *record) finish(status mcp.TaskStatus, result mcp.Object, failure *mcp.Error) bool {
+func (rec *record) finish(status mcp.TaskStatus, result []byte, failure *mcp.Error) bool {
 	t := rec.Task
 	if t.Status != mcp.TaskWorking && t.Status != mcp.TaskInputRequired {
 		return false
 	}
-	t.Status, t.Result, t.Error, t.Requests, t.Message = status, result, failure, nil, ""
+	t.Status, t.Error, t.Requests, t.Message = status, failure, nil, ""
 	t.TTLMs = new((time.Since(t.Created) + retention).Milliseconds())
 	if failure != nil {
 		t.Message = failure.Message
 	}
-	*rec = record{Version: recordVersion, Task: t, Scopes: rec.Scopes}
+	*rec = record{Version: recordVersion, Task: t, Scopes: rec.Scopes, result: result}
 	return true
 }
 
@@ -239,8 +249,9 @@ func (r *Runner) load(ctx context.Context, key string) (*record, []byte, error) 
 	if data == nil {
 		return nil, nil, errUnknown
 	}
-	rec := new(record)
-	if err := jsonx.Unmarshal(data, rec); err != nil || rec.Version != recordVersion || rec.Task.TTLMs == nil {
+	head, result, _ := bytes.Cut(data, newline)
+	rec := &record{result: result}
+	if err := jsonx.Unmarshal(head, rec); err != nil || rec.Version != recordVersion || rec.Task.TTLMs == nil {
 		return nil, nil, fmt.Errorf("the task is not in format %d; a newer Kedge may have written it", recordVersion)
 	}
 	return rec, data, nil
@@ -254,6 +265,9 @@ func (r *Runner) save(ctx context.Context, key string, old []byte, rec *record) 
 	data, err := jsonx.Marshal(rec)
 	if err != nil {
 		return false, err
+	}
+	if len(rec.result) > 0 {
+		data = bytes.Join([][]byte{data, rec.result}, newline)
 	}
 	return r.node.Swap(ctx, key, old, data, max(time.Until(rec.expires()), time.Second))
 }

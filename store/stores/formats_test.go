@@ -39,6 +39,9 @@ const (
 	taskID1  = "QP7XOUWBQVBOGHKYJI2PX4DNHV"
 	taskKey1 = "task/c0de7ef668f8110da5d7273d12f430be2409f5ee606880f8814ffa8f1391bf1b"
 	task1    = `{"v":1,"task":{"taskId":"QP7XOUWBQVBOGHKYJI2PX4DNHV","status":"input_required","createdAt":"2027-01-02T16:14:40.956928795Z","lastUpdatedAt":"2027-01-02T16:14:40.958625157Z","ttlMs":7860000000000,"pollIntervalMs":50,"inputRequests":{"1:sure":{"method":"elicitation/create","params":{"mode":"form","message":"Are you sure?","requestedSchema":{"type":"object","properties":{"sure":{"type":"boolean"}},"required":["sure"]}}}}},"method":"tools/call","params":{"name":"confirm"},"round":1,"state":"{\"v\":1,\"turns\":{\"sure\":{\"q\":\"UQ-YuALgpPXbBMDajRdzTg\"}}}"}`
+	// The same task when it has ended.
+	done1 = `{"v":1,"task":{"taskId":"QP7XOUWBQVBOGHKYJI2PX4DNHV","status":"completed","createdAt":"2027-01-02T16:14:40.956928795Z","lastUpdatedAt":"2027-01-02T16:14:40.958625157Z","ttlMs":7860000000000,"pollIntervalMs":50}}` +
+		"\n" + `{"content":[{"type":"text","text":"({true})"}],"resultType":"complete"}`
 
 	// The recorded stream of a call of plain.
 	stream1   = "ZDONUAXHKS44Y2JHXSM463WKKD"
@@ -108,6 +111,8 @@ func TestFormat1OfCallsUnderWay(t *testing.T) {
 	testenv.Eventually(t, "the task has its result", func() bool {
 		return strings.Contains(r.stateless("tasks/get", taskID1, task, canPoll).Body.String(), "({true})")
 	})
+	redis.Do("set", "{kedge}:"+taskKey1, done1)
+	r.stateless("tasks/get", taskID1, task, canPoll).is(200, "completed", `"result":{"content"`, "({true})")
 }
 
 func TestFormat1WithoutStore(t *testing.T) {
@@ -131,11 +136,18 @@ func TestWritesFormat1(t *testing.T) {
 		return r.stateless("tasks/get", task, `"taskId":"`+task+`"`, canPoll).member("status") == "input_required"
 	})
 
-	varying := regexp.MustCompile(`[A-Z0-9]{13,}|At":"[^"]+|86400000`)
+	done := r.stateless("tools/call", "confirm", `"name":"confirm"`, canPoll).member("taskId")
+	testenv.Eventually(t, "the other task has ended", func() bool {
+		r.stateless("tasks/update", done, `"taskId":"`+done+`","inputResponses":{"1:sure":`+sure+`}`, canPoll)
+		return r.stateless("tasks/get", done, `"taskId":"`+done+`"`, canPoll).member("status") == "completed"
+	})
+
+	varying := regexp.MustCompile(`[A-Z0-9]{13,}|At":"[^"]+|ttlMs":\d+`)
 	for key, want := range map[string]string{
 		"root": root1, recordKey(live): record1, recordKey(ended): tomb1,
 		eventKey(live, stream, "1"): event1, eventKey(live, stream, "end"): response1,
 		fmt.Sprintf("task/%x", sha256.Sum256([]byte(`"" "`+task+`"`))): task1,
+		fmt.Sprintf("task/%x", sha256.Sum256([]byte(`"" "`+done+`"`))): done1,
 	} {
 		got, err := st.Get(t.Context(), key)
 		if varying.ReplaceAllString(string(got), "…") != varying.ReplaceAllString(want, "…") {
