@@ -27,7 +27,8 @@ type Endpoint struct {
 	calls    calls
 	asked    questions
 	streams  streams
-	waiting  *quota.Quota // see WhileWanted
+	waiting  *quota.Quota  // see WhileWanted
+	spent    *quota.Ledger // see spend
 	lists    *cache.Cache[listKey, []byte]
 
 	// draining ends with Drain, and with it everything that only waits for changes.
@@ -41,6 +42,7 @@ func New(h mcp.Handler, node *cluster.Node, lifetime session.Lifetime) *Endpoint
 		handler: h,
 		node:    node,
 		waiting: quota.New(maxOpen, "open streams"),
+		spent:   quota.NewLedger(maxSpent, answerTime+clockSkew, "records of answers"),
 		clients: cache.New[uint64, knownClient](512),
 		lists:   cache.New[listKey, []byte](8),
 	}

@@ -4,13 +4,17 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/kedge-mcp/kedge/internal/cluster"
 	"github.com/kedge-mcp/kedge/internal/jsonrpc"
 	"github.com/kedge-mcp/kedge/internal/quota"
 	"github.com/kedge-mcp/kedge/internal/session"
 	"github.com/kedge-mcp/kedge/mcp"
+	"github.com/kedge-mcp/kedge/store"
 )
 
 func TestACallerHasAShare(t *testing.T) {
@@ -43,4 +47,28 @@ func TestACallerHasAShare(t *testing.T) {
 		try("greedy", ErrBusy)
 		try("other", nil)
 	}
+}
+
+func TestAnswersCountUntilTheyExpire(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		records := store.NewMemory()
+		defer records.Close()
+		node := cluster.New(records, nil, slog.Default())
+		defer node.Close()
+		e := New(nil, node, session.Lifetime{})
+		e.spent = quota.NewLedger(2, time.Minute, "answers")
+		spend := func(caller, nonce, want string) {
+			t.Helper()
+			c := &Call{endpoint: e, ctx: t.Context(), req: mcp.Request{Caller: &mcp.Caller{Subject: caller}}}
+			if err := c.spend(nonce, time.Hour); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+				t.Fatalf("%s spending %s: got %v, want %q", caller, nonce, err, want)
+			}
+		}
+		spend("greedy", "a", "")
+		spend("greedy", "b", "has its share")
+		spend("other", "a", "used already")
+		spend("other", "c", "")
+		synctest.Sleep(2 * time.Minute)
+		spend("greedy", "b", "")
+	})
 }

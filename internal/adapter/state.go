@@ -3,6 +3,7 @@ package adapter
 import (
 	"cmp"
 	"crypto/rand"
+	"fmt"
 	"time"
 
 	"github.com/kedge-mcp/kedge/internal/jsonx"
@@ -16,6 +17,10 @@ const (
 	// answerTimeUnspent takes its place where no store can record that a state
 	// was used, since it is then all that bounds a replay.
 	answerTimeUnspent = 2 * time.Minute
+	// clockSkew is how long the record of a used state outlives the state.
+	clockSkew = 5 * time.Minute
+	// maxSpent bounds the records of that kind that one replica leaves in the store.
+	maxSpent = 1_000_000
 )
 
 // requestState is what a stateless-era client carries between rounds, sealed.
@@ -95,9 +100,8 @@ func (c *Call) openState() (int, error) {
 		return 0, badState("has expired")
 	}
 	if node.HasStore() {
-		const clockSkew = 5 * time.Minute
-		if fresh, err := node.Swap(c.ctx, "spent/"+state.Nonce, nil, []byte("1"), left+clockSkew); !fresh {
-			return 0, cmp.Or(err, badState("has been used already, and the request may have had its effect"))
+		if err := c.spend(state.Nonce, left); err != nil {
+			return 0, err
 		}
 	}
 	if node.Shared() { // a store that has just been emptied has forgotten what was spent
@@ -107,6 +111,19 @@ func (c *Call) openState() (int, error) {
 	}
 	c.req.Params = c.req.Params.With("requestState", jsonx.Quote(state.State))
 	return state.Rounds, nil
+}
+
+// spend records the use of a state that has this long left, unless it was used before.
+func (c *Call) spend(nonce string, left time.Duration) error {
+	e := c.endpoint
+	if err := e.spent.Check(c.req.Caller, 1); err != nil {
+		return fmt.Errorf("%w, each of which is kept for %v; answer again later", err, answerTime+clockSkew)
+	}
+	if fresh, err := e.node.Swap(c.ctx, "spent/"+nonce, nil, []byte("1"), left+clockSkew); !fresh {
+		return cmp.Or(err, badState("has been used already, and the request may have had its effect"))
+	}
+	e.spent.Charge(c.req.Caller, 1)
+	return nil
 }
 
 func badState(problem string) error {
