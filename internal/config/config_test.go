@@ -187,6 +187,18 @@ func TestVSCode(t *testing.T) {
 	expect.Equal(t, f.Sources[1].Backend, config.Backend{URL: "https://eu.example/mcp", Headers: map[string]string{"Authorization": "Bearer sesame"}})
 }
 
+func TestAnEnvFileKeepsItsText(t *testing.T) {
+	lines := []string{"# keys", `A=pa$SW0RD`, `B="$2b$10$Xyz ${A}"`, `C="C:\Users\me"`, `D="one\ntwo \"2\" too"`, `E='$A\n'`}
+	for _, lineEnd := range []string{"\n", "\r\n", "\r"} {
+		dir := t.TempDir()
+		write(t, filepath.Join(dir, ".env"), strings.Join(lines, lineEnd))
+		f := load(t, filepath.Join(dir, "mcp.json"), `{"servers": {"local": {"command": "node", "envFile": ".env"}}}`)
+		expect.Equal(t, f.Sources[0].Env, map[string]string{
+			"A": "pa$SW0RD", "B": "$2b$10$Xyz ${A}", "C": `C:\Users\me`, "D": "one\ntwo \"2\" too", "E": `$A\n`,
+		})
+	}
+}
+
 func TestClaudeAndCursor(t *testing.T) {
 	f := load(t, filepath.Join(t.TempDir(), "claude_desktop_config.json"), `{"globalShortcut": "", "mcpServers": {
 		"bridge": {"command": "npx", "args": ["--header", "Authorization:${AUTH_HEADER}", "${UNSET:-x}", "${1}"], "env": {"AUTH_HEADER": "sesame"}},

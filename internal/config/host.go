@@ -145,14 +145,25 @@ func (h host) words(command string, hasArgs bool) []string {
 	return strings.Fields(command)
 }
 
+// Hosts take a $ in an env file as it is, and a backslash too unless it escapes
+// a line break or a quote. The parser would drop both, so it is shown Unicode's
+// noncharacters in their place.
+var (
+	hideLiterals = strings.NewReplacer("\r\n", "\n", "\r", "\n", `\n`, `\n`, `\r`, `\r`, `\"`, `\"`, `\'`, `\'`, `\`, "\ufdd0", "$", "\ufdd1")
+	showLiterals = strings.NewReplacer("\ufdd0", `\`, "\ufdd1", "$")
+)
+
 func readEnvFile(path string) (map[string]string, error) {
 	text, err := ReadText(path)
 	if err != nil {
 		return nil, fmt.Errorf("envFile: %w", err)
 	}
-	env, err := godotenv.UnmarshalBytes(text)
+	env, err := godotenv.Unmarshal(hideLiterals.Replace(string(text)))
 	if err != nil { // which would quote the file
 		return nil, fmt.Errorf("envFile %s must have lines of NAME=value", path)
+	}
+	for name, value := range env {
+		env[name] = showLiterals.Replace(value)
 	}
 	return env, nil
 }
