@@ -8,7 +8,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/kedge-mcp/kedge/internal/check"
 	"github.com/kedge-mcp/kedge/internal/config"
+	"github.com/kedge-mcp/kedge/internal/connector"
 )
 
 // A choice is the value of a flag that takes one of a few words, in any case.
@@ -48,6 +50,16 @@ func completeFlags(cmd *cobra.Command) {
 		case flag.Name == "store":
 			words = []string{"memory", "none", "redis://", "rediss://"}
 			directive = cobra.ShellCompDirectiveNoSpace
+		case flag.Name == "host":
+			for _, host := range check.Hosts {
+				words = append(words, string(host))
+			}
+		case flag.Name == "ignore":
+			for _, rule := range check.Rules {
+				words = append(words, rule.ID)
+			}
+		case flag.Name == "auth":
+			words = []string{string(connector.None), string(connector.APIKey), string(connector.OAuth), string(connector.Entra)}
 		case strings.Contains(placeholder, "FILE"):
 			return
 		case placeholder == "DIR":

@@ -58,8 +58,19 @@ func newRoot() *cobra.Command {
 	root.AddCommand(newSchema(), newVersion())
 	cobra.AddTemplateFunc("bareSwitches", bareSwitches)
 	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages", ".FlagUsages | bareSwitches") + variablesHelp)
+	refuseUnknownShells(root)
 	completeFlags(root)
 	return root
+}
+
+// refuseUnknownShells keeps a shell from being given the help text to run.
+func refuseUnknownShells(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"}) // it has just been added
+	completion.Example = "  source <(kedge completion bash)"
+	completion.RunE = func(*cobra.Command, []string) error {
+		return usagef("name a shell: bash, zsh, fish or powershell")
+	}
 }
 
 // bareSwitches takes out of a table of flags the value that nobody types after a switch.

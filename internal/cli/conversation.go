@@ -51,7 +51,7 @@ func (t *target) converse(talk func(context.Context, *conversation) error) error
 		return context.Cause(ctx)
 	}
 	if coded, ok := errors.AsType[*mcp.Error](err); ok {
-		return fmt.Errorf("%w (error %s)", err, display.Join(" ", fmt.Sprint(coded.Code), fmt.Sprintf("%.2000s", coded.Data)))
+		return fmt.Errorf("%w (error %s)", err, display.Join(" ", fmt.Sprint(coded.Code), fmt.Sprintf("%.2000s", string(coded.Data))))
 	}
 	return t.adviseSignIn(err)
 }

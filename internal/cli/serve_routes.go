@@ -69,7 +69,7 @@ func logCorrelated(next http.Handler) http.Handler {
 		}
 		recorder, start := &statusRecorder{w, http.StatusOK}, time.Now()
 		next.ServeHTTP(recorder, r)
-		attrs := []any{"correlation_id", fmt.Sprintf("%.128s", ids[0]), "status", recorder.status, "took", time.Since(start)}
+		attrs := []any{"correlation_id", fmt.Sprintf("%.128s", ids[0]), "status", recorder.status, "duration_ms", float64(time.Since(start).Microseconds()) / 1000}
 		if count := unlogged.Swap(0); count > 0 {
 			attrs = append(attrs, "others_not_logged", count)
 		}

@@ -36,7 +36,7 @@ func TestCorrelationIDsAreLoggedAtABoundedRate(t *testing.T) {
 		expect.Equal(t, logged(5, 1), 0)
 		synctest.Sleep(time.Second)
 		expect.Equal(t, logged(0, 1), 1)
-		expect.Contains(t, lines.String(), "others_not_logged=2")
+		expect.Contains(t, lines.String(), "status=200 duration_ms=0 others_not_logged=2")
 		expect.Equal(t, served, 5007)
 	})
 }
