@@ -37,29 +37,40 @@ func gramsOf(stem string) (grams []gram) {
 }
 
 // alike returns the other stems that are spelled much like stem, nearest first.
-func (x *Index) alike(stem string) (found []weight) {
+// Shared has a zero for every term, and is left so.
+func (x *Index) alike(stem string, shared []uint8) (found []weight) {
 	grams := gramsOf(stem)
-	var sharing []int32 // a term appears once for each gram that it shares
 	for _, g := range grams {
-		sharing = append(sharing, x.byGram[g]...)
-	}
-	shared := make([]uint8, len(x.terms))
-	for _, id := range sharing {
-		shared[id]++
-	}
-	for _, id := range sharing {
-		n, t := int(shared[id]), &x.terms[id]
-		if shared[id] = 0; n < 2 || !t.topical || t.stem == stem {
-			continue
+		for _, id := range x.byGram[g] {
+			shared[id]++
 		}
-		likeness := 2 * float64(n) / float64(len(grams)+t.grams)
-		if len(grams) >= minPart && strings.Contains(t.stem, stem) || t.grams >= minPart && strings.Contains(stem, t.stem) {
-			likeness = max(likeness, partLikeness)
-		}
-		if likeness >= minLikeness {
-			found = append(found, weight{id, float32(likeWorth * likeness)})
+	}
+	for _, g := range grams {
+		for _, id := range x.byGram[g] {
+			n := int(shared[id])
+			if shared[id] = 0; n < 2 {
+				continue
+			}
+			if l := x.terms[id].likeness(stem, len(grams), n); l >= minLikeness {
+				found = append(found, weight{id, float32(likeWorth * l)})
+			}
 		}
 	}
 	slices.SortFunc(found, func(a, b weight) int { return cmp.Or(cmp.Compare(b.value, a.value), cmp.Compare(a.of, b.of)) })
 	return found[:min(len(found), maxAlike)]
+}
+
+// likeness is that of t to a stem with so many grams, of which they share some.
+func (t *term) likeness(stem string, grams, shared int) float64 {
+	if !t.topical || t.stem == stem {
+		return 0
+	}
+	own := int(t.grams)
+	likeness := 2 * float64(shared) / float64(grams+own)
+	// A compound has all the grams of a part, but for the two at its ends.
+	if grams >= minPart && shared >= grams-2 && strings.Contains(t.stem, stem) ||
+		own >= minPart && shared >= own-2 && strings.Contains(stem, t.stem) {
+		return max(likeness, partLikeness)
+	}
+	return likeness
 }

@@ -16,8 +16,8 @@ type Match struct {
 
 // Explain returns the parts of a document's score for query, largest first.
 func (x *Index) Explain(query string, doc int) (matches []Match) {
-	d := &x.docs[doc]
-	uses, sizes := x.uses(d)
+	d := &x.matrix().byDoc[doc]
+	uses, sizes := x.uses(x.docs[doc].text)
 	var covered float32
 	for _, c := range x.parse(query) {
 		top := weight{of: -1}
@@ -28,7 +28,8 @@ func (x *Index) Explain(query string, doc int) (matches []Match) {
 			}
 		}
 		for _, u := range uses[top.of] {
-			m := Match{c.word, u.word, x.fields[u.field].Name, float64(top.value * x.value(top.of, u.field, u.count, sizes[u.field]))}
+			value := x.rarityIn(top.of)[u.field] * x.worth(u.field, u.count, sizes[u.field])
+			m := Match{c.word, u.word, x.fields[u.field].Name, float64(top.value * value)}
 			// A word earns once for its stem and once as a whole.
 			if i := slices.IndexFunc(matches, func(o Match) bool { return o.Query == m.Query && o.Field == m.Field }); i >= 0 {
 				matches[i].Score += m.Score
@@ -44,14 +45,6 @@ func (x *Index) Explain(query string, doc int) (matches []Match) {
 	return matches
 }
 
-// posting returns that of a term in d, which is zero if d lacks it.
-func (d *document) posting(id int32) posting {
-	if i, ok := slices.BinarySearchFunc(d.postings, id, func(w posting, id int32) int { return cmp.Compare(w.of, id) }); ok {
-		return d.postings[i]
-	}
-	return posting{}
-}
-
 // A use is the appearances of a term in one field.
 type use struct {
 	word         string // the first, as written
@@ -59,11 +52,11 @@ type use struct {
 }
 
 // uses reads d again, and returns where each term appears and the size of each field.
-func (x *Index) uses(d *document) (uses map[int32][]use, sizes []int) {
+func (x *Index) uses(d Document) (uses map[int32][]use, sizes []int) {
 	var s stemmer
 	uses, sizes = map[int32][]use{}, make([]int, len(x.fields))
 	for f := range x.fields {
-		for word := range words(d.text[f]) {
+		for word := range words(d[f]) {
 			whole, stem := s.stem(word)
 			for _, id := range []int32{x.byStem[stem], x.byWhole[whole]} {
 				if n := len(uses[id]); n == 0 || uses[id][n-1].field != f {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -133,6 +134,28 @@ func TestFastAndSlowAgree(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAnIndexIsNotMuchLargerThanItsText(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	docs, text := make([]rank.Document, 5000), 0
+	for i := range docs {
+		docs[i] = rank.Document{sentence(random, 3), sentence(random, 100)}
+		text += len(docs[i][0]) + len(docs[i][1])
+	}
+	live := func() int {
+		var m runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&m)
+		return int(m.HeapAlloc)
+	}
+	before := live()
+	index := rank.New(fields, docs)
+	index.Search(docs[0][0], 5)
+	if size := live() - before; size > 2*text {
+		t.Errorf("the index of %d bytes takes %d", text, size)
+	}
+	runtime.KeepAlive(index)
 }
 
 func near(a, b float64) bool { return math.Abs(a-b) < 1e-4*max(a, 1) }

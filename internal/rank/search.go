@@ -35,6 +35,7 @@ type clause struct {
 func (x *Index) parse(query string) (clauses []clause) {
 	var s stemmer
 	stems, wholes, n := map[string]bool{}, map[string]bool{}, 0
+	shared := make([]uint8, len(x.terms))
 	for word := range words(query) {
 		if n++; n > maxQuery {
 			break
@@ -44,14 +45,14 @@ func (x *Index) parse(query string) (clauses []clause) {
 			clauses = append(clauses, clause{word, []weight{{id, wholeWorth}}})
 		}
 		if !stems[stem] {
-			clauses = append(clauses, clause{word, x.matches(stem, fillers[whole])})
+			clauses = append(clauses, clause{word, x.matches(stem, fillers[whole], shared)})
 		}
 		stems[stem], wholes[whole] = true, true
 	}
 	return clauses
 }
 
-func (x *Index) matches(stem string, filler bool) []weight {
+func (x *Index) matches(stem string, filler bool, shared []uint8) []weight {
 	id, known := x.byStem[stem]
 	switch {
 	case filler && known:
@@ -59,10 +60,10 @@ func (x *Index) matches(stem string, filler bool) []weight {
 	case filler:
 		return nil
 	case !known:
-		return x.alike(stem)
+		return x.alike(stem, shared)
 	}
-	found := x.alike(stem)
-	rarity := func(id int32) float32 { return x.rarity(float64(len(x.terms[id].postings))) }
+	found := x.alike(stem, shared)
+	rarity := func(id int32) float32 { return x.rarity(float64(x.terms[id].docs)) }
 	for i, like := range found {
 		// A rare relative of a common word must not outscore the word itself.
 		found[i].value *= min(1, rarity(id)/rarity(like.of))
@@ -81,7 +82,7 @@ func (x *Index) Search(query string, limit int) []Hit {
 	tallies := make([]tally, len(x.docs))
 	for i, c := range x.parse(query) {
 		for _, m := range c.matches {
-			for _, w := range x.terms[m.of].postings {
+			for w := range x.postings(m.of) {
 				t := &tallies[w.of]
 				if t.clause != int32(i) {
 					t.score, t.best, t.clause = t.score+t.best, 0, int32(i)

@@ -10,7 +10,7 @@ import (
 // Similarity returns how alike two documents are, from 0 to 1, and the words
 // that they share, most telling first, as a spells them.
 func (x *Index) Similarity(a, b int) (similarity float64, shared []string) {
-	da, db := &x.docs[a], &x.docs[b]
+	da, db := &x.matrix().byDoc[a], &x.matrix().byDoc[b]
 	var products []weight
 	for _, w := range da.postings {
 		if product := w.value * db.posting(w.of).value; product > 0 && x.terms[w.of].topical {
@@ -19,7 +19,7 @@ func (x *Index) Similarity(a, b int) (similarity float64, shared []string) {
 		}
 	}
 	slices.SortStableFunc(products, func(a, b weight) int { return cmp.Compare(b.value, a.value) })
-	uses, _ := x.uses(da)
+	uses, _ := x.uses(x.docs[a].text)
 	for _, p := range products {
 		shared = append(shared, uses[p.of][0].word)
 	}
@@ -29,19 +29,18 @@ func (x *Index) Similarity(a, b int) (similarity float64, shared []string) {
 // Similar returns up to limit other documents by their [Index.Similarity] to
 // doc, highest first. It is far quicker than trying each.
 func (x *Index) Similar(doc, limit int) []Hit {
-	d, products := &x.docs[doc], make([]float32, len(x.docs))
+	m := x.matrix()
+	d, products := &m.byDoc[doc], make([]float32, len(x.docs))
 	for _, own := range d.postings {
-		if t := &x.terms[own.of]; t.topical {
-			for _, w := range t.postings {
-				products[w.of] += own.value * w.value
-			}
+		for _, w := range m.byTerm[own.of] {
+			products[w.of] += own.value * w.value
 		}
 	}
 	return best(len(products), limit, func(other int) float64 {
 		if other == doc || products[other] == 0 {
 			return 0
 		}
-		return min(float64(products[other])/(d.length*x.docs[other].length), 1)
+		return min(float64(products[other])/(d.length*m.byDoc[other].length), 1)
 	})
 }
 

@@ -1,7 +1,6 @@
 package rank
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 )
@@ -10,36 +9,21 @@ import (
 // again. Words stay as rare as they were in x, so scores drift from those of
 // [New] as additions mount up.
 func (x *Index) With(docs []Document) *Index {
-	b := builder{byWord: map[string][2]int32{}, Index: x.fork(len(docs))}
-	read := make([][][]int32, len(docs))
-	for i, text := range docs {
-		b.docs = append(b.docs, document{text: text})
-		for f := range x.fields {
-			read[i] = append(read[i], b.read(text[f]))
-		}
-	}
-	b.measure(read) // what x knows stands, and this fills in the rest
-	for id := range x.terms {
-		b.terms[id].rarity = x.terms[id].rarity
-	}
-	for f, size := range x.typical {
-		b.typical[f] = cmp.Or(size, b.typical[f])
-	}
-	for i := range docs {
-		b.weigh(x.Len()+i, read[i])
-	}
-	return b.Index
+	y := x.fork()
+	y.add(docs)
+	return y
 }
 
-// fork returns a copy of x with room for more documents. The two share their
-// lists until the copy appends to one.
-func (x *Index) fork(more int) *Index {
+// fork returns a copy of x. The two share their lists until the copy appends to one.
+func (x *Index) fork() *Index {
 	y := &Index{
-		fields: x.fields, typical: slices.Clone(x.typical), docs: append(make([]document, 0, x.Len()+more), x.docs...),
-		terms: slices.Clone(x.terms), byStem: maps.Clone(x.byStem), byWhole: maps.Clone(x.byWhole), byGram: maps.Clone(x.byGram),
+		fields: x.fields, typical: slices.Clone(x.typical), terms: slices.Clone(x.terms),
+		docs: slices.Clip(x.docs), groups: slices.Clip(x.groups), rarities: slices.Clip(x.rarities),
+		byStem: maps.Clone(x.byStem), byWhole: maps.Clone(x.byWhole), byGram: maps.Clone(x.byGram),
 	}
 	for id := range y.terms {
-		y.terms[id].postings = slices.Clip(y.terms[id].postings)
+		list := &y.terms[id].groups
+		list.gaps = slices.Clip(list.gaps)
 	}
 	for g, ids := range y.byGram {
 		y.byGram[g] = slices.Clip(ids)
