@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -25,6 +26,10 @@ import (
 // GOGC would do the same, but would multiply a large heap too. A plain relay
 // makes too little garbage to gain from it, and goes without.
 const ballast = 16 << 20
+
+// documentsGC is the GOGC for documents. Their text and index are large and have
+// few pointers, so it costs little to collect before the heap has doubled.
+const documentsGC = 50
 
 // serve is the serve command: what to serve, where, and what keeps its sessions.
 type serve struct {
@@ -92,6 +97,9 @@ func (s *serve) run(cmd *cobra.Command, args []string, httpOnly *pflag.FlagSet) 
 	defer stop()
 	if slices.ContainsFunc(s.source.file.Sources, func(src config.Source) bool { return !src.IsUpstream() }) {
 		defer runtime.KeepAlive(make([]byte, ballast))
+	}
+	if os.Getenv("GOGC") == "" && slices.ContainsFunc(s.source.file.Sources, func(src config.Source) bool { return src.Files != "" }) {
+		defer debug.SetGCPercent(debug.SetGCPercent(documentsGC))
 	}
 	if !s.stdio {
 		return s.overHTTP(untilSignal())

@@ -124,9 +124,10 @@ type entry struct {
 }
 
 // walk returns what is not hidden, by path. It follows no link to a folder: what
-// that holds is outside, or is met under its own name.
-func (f *folder) walk() ([]entry, error) {
-	var found []entry
+// that holds is outside, or is met under its own name. It makes room for
+// the expected number of entries.
+func (f *folder) walk(expected int) ([]entry, error) {
+	found := make([]entry, 0, expected)
 	met := 0
 	for pending := []string{"."}; len(pending) > 0; pending = pending[1:] {
 		children, err := f.list(pending[0], maxEntries-met)

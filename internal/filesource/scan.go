@@ -60,7 +60,7 @@ func (s *Source) scan(ctx context.Context, old *snapshot, number int64) (*snapsh
 		return nil, err
 	}
 	defer dir.close()
-	entries, err := dir.walk()
+	entries, err := dir.walk(len(old.files) + len(old.problems))
 	if err != nil {
 		return nil, err
 	}
@@ -104,15 +104,16 @@ func (s *snapshot) add(path string, f *file) {
 // load returns the file at e, which is old unless that may be out of date. Room
 // is how much more text may be kept.
 func load(dir *folder, e entry, old *file, room int) *file {
-	now := time.Now()
-	f := &file{info: e.info, since: earlier(now, changed(e.info)), room: room}
 	if old != nil && room > old.room && errors.Is(old.problem, errNoRoom) {
 		old = nil
 	}
 	same := old != nil && looksSame(old.info, e.info)
 	if same && old.trusted {
 		return old
-	} else if same {
+	}
+	now := time.Now()
+	f := &file{info: e.info, since: earlier(now, changed(e.info)), room: room}
+	if same {
 		f.since = old.since
 	}
 	data, err := contents(dir, e, room)
