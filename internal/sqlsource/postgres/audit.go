@@ -34,7 +34,7 @@ type power struct {
 	Reads bool `json:"reads"`
 }
 
-func readLogin(ctx context.Context, t tx) (login, error) {
+func readLogin(ctx context.Context, t *tx) (login, error) {
 	logins, err := decodeRows[login](ctx, t, selectLogin)
 	if err != nil {
 		return login{}, err

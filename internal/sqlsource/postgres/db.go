@@ -46,7 +46,7 @@ func (db *DB) Close() error {
 
 // Version implements [engine.DB]. It changes with any commit on the server.
 func (db *DB) Version(ctx context.Context) (version string, err error) {
-	err = db.pool.transact(ctx, beginRead, func(t tx) (err error) {
+	err = db.pool.transact(ctx, beginRead, func(t *tx) (err error) {
 		version, err = t.text(ctx, selectVersion)
 		return err
 	})
@@ -76,17 +76,13 @@ func (db *DB) Query(ctx context.Context, st engine.Statement, sink engine.Sink) 
 	if err != nil {
 		return err
 	}
-	return db.restate(db.pool.transact(ctx, beginRead, func(t tx) error {
+	return db.restate(db.pool.transactFor(ctx, beginRead, sql, func(t *tx) error {
 		if !st.Generated {
-			if err := db.inspect(ctx, t, sql, len(args)); err != nil {
+			if err := db.inspect(ctx, t, len(args)); err != nil {
 				return err
 			}
 		}
-		finished, err := t.stream(ctx, sql, args, sink)
-		if err != nil || !finished || st.Generated {
-			return err
-		}
-		return t.refuseIf(ctx, selectWrote, engine.ErrReadOnly)
+		return t.stream(ctx, args, sink)
 	}))
 }
 
@@ -100,9 +96,9 @@ func (db *DB) Check(ctx context.Context, sql string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return names, db.restate(db.pool.transact(ctx, beginRead, func(t tx) error {
+	return names, db.restate(db.pool.transactFor(ctx, beginRead, sql, func(t *tx) error {
 		if !db.writes {
-			if err := db.inspect(ctx, t, sql, len(names)); err != nil {
+			if err := db.inspect(ctx, t, len(names)); err != nil {
 				return err
 			}
 		}
@@ -134,36 +130,27 @@ func (db *DB) admit(ctx context.Context, sql string) error {
 	return nil
 }
 
-const (
-	// selectWrote finds a write that READ ONLY let through, which is then rolled back.
-	selectWrote = "SELECT txid_current_if_assigned()"
-	// selectCatalogue finds the server's own tables among those that a parsed
-	// statement has locked, through whatever views.
-	selectCatalogue = "SELECT 1 FROM pg_lock_status() WHERE pid = pg_backend_pid() AND relation < 16384"
-)
+// selectCatalogue finds the server's own tables among those that a parsed
+// statement has locked, through whatever views.
+const selectCatalogue = "SELECT 1 FROM pg_lock_status() WHERE pid = pg_backend_pid() AND relation < 16384"
 
-// inspect has the server parse sql. What returns no rows is not a query: COMMIT,
-// SET, COPY, LOCK and DO, for instance.
-func (db *DB) inspect(ctx context.Context, t tx, sql string, args int) error {
-	parsed, err := t.Prepare(ctx, "", sql, nil)
+// inspect judges the statement that the server has parsed. What returns no rows is
+// not a query: COMMIT, SET, COPY, LOCK and DO, for instance.
+func (db *DB) inspect(ctx context.Context, t *tx, args int) error {
 	switch {
-	case err != nil:
-		return err
-	case len(parsed.Fields) == 0:
+	case len(t.parsed.Fields) == 0:
 		return engine.ErrReadOnly
-	case len(parsed.ParamOIDs) > args:
+	case len(t.parsed.ParamOIDs) > args:
 		return engine.ErrParameter
-	case db.policy.Active():
-		return t.refuseIf(ctx, selectCatalogue, engine.ErrHidden)
+	case !db.policy.Active():
+		return nil
 	}
-	return nil
-}
-
-func (t tx) refuseIf(ctx context.Context, sql string, refusal error) error {
-	found, err := t.text(ctx, sql)
-	if found != "" {
-		return refusal
+	if found, err := t.text(ctx, selectCatalogue); err != nil {
+		return err
+	} else if found != "" {
+		return engine.ErrHidden
 	}
+	_, err := t.Prepare(ctx, "", t.parsed.SQL, nil) // since that query took its place
 	return err
 }
 

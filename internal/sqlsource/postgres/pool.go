@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -90,7 +91,14 @@ func newPool(target string) (pool, error) {
 
 // A tx is a connection within a transaction. It speaks only the extended
 // protocol, in which the server refuses more than one statement a message.
-type tx struct{ *pgconn.PgConn }
+type tx struct {
+	*pgconn.PgConn
+	// parsed describes the statement that the transaction was begun for. The server
+	// has it as the unnamed statement, until any other is run.
+	parsed *pgconn.StatementDescription
+	// ended says that [ending] has run.
+	ended bool
+}
 
 const (
 	beginRead  = "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY"
@@ -102,9 +110,16 @@ const (
 const settings = `SELECT set_config('statement_timeout', '%d', true), set_config('lock_timeout', '5s', true),
 	set_config('DateStyle', 'ISO', true), set_config('extra_float_digits', '3', true), set_config('bytea_output', 'hex', true)`
 
-// transact runs job in a transaction. It then undoes whatever job has not
-// committed, and resets the session.
-func (p pool) transact(ctx context.Context, begin string, job func(tx) error) error {
+// ending undoes whatever was not committed, and resets the session.
+var ending = []string{"ROLLBACK", "DISCARD ALL"}
+
+// transact runs job in a transaction, and sees to its [ending].
+func (p pool) transact(ctx context.Context, begin string, job func(*tx) error) error {
+	return p.transactFor(ctx, begin, "", job)
+}
+
+// transactFor is transact, with sql parsed in the round trip that begins.
+func (p pool) transactFor(ctx context.Context, begin, sql string, job func(*tx) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -112,45 +127,77 @@ func (p pool) transact(ctx context.Context, begin string, job func(tx) error) er
 		return err
 	}
 	defer p.slots.Leave(ctx)
-	conn, err := p.begin(ctx, begin)
-	if err != nil {
-		return explain(ctx, err)
-	}
-	defer conn.Release()
-	t := tx{conn.Conn().PgConn()}
-	err = explain(ctx, job(t))
-
-	end, cancel := context.WithTimeout(context.WithoutCancel(ctx), endWait)
-	defer cancel()
-	if !t.IsClosed() && t.exec(end, "ROLLBACK", "DISCARD ALL") != nil {
-		_ = t.Close(end) // which the pool notices
-	}
-	return err
-}
-
-func (p pool) begin(ctx context.Context, begin string) (*pgxpool.Conn, error) {
-	var timeout time.Duration
-	if deadline, ok := ctx.Deadline(); ok {
-		timeout = min(max(0, time.Until(deadline))+time.Second, 24*time.Hour)
-	}
 	for retried := false; ; retried = true {
 		conn, err := p.Acquire(ctx)
 		if err != nil {
-			return nil, err
+			return explain(ctx, err)
 		}
-		if err = (tx{conn.Conn().PgConn()}).exec(ctx, begin, fmt.Sprintf(settings, timeout.Milliseconds())); err == nil {
-			return conn, nil
-		}
-		conn.Release()
-		if retried || ctx.Err() != nil {
-			return nil, err
+		if begun, err := lend(ctx, conn, begin, sql, job); begun || retried || ctx.Err() != nil {
+			return err
 		}
 		p.Reset() // after a restart, the other idle connections are dead too
 	}
 }
 
+// lend runs job on conn, unless no transaction can be begun, and releases conn.
+func lend(ctx context.Context, conn *pgxpool.Conn, begin, sql string, job func(*tx) error) (begun bool, err error) {
+	defer conn.Release()
+	t := &tx{PgConn: conn.Conn().PgConn()}
+	if begun, err = t.begin(ctx, begin, sql); err == nil {
+		err = job(t)
+	}
+	err = explain(ctx, err)
+	if !t.ended && !t.IsClosed() {
+		end, cancel := context.WithTimeout(context.WithoutCancel(ctx), endWait)
+		defer cancel()
+		if t.exec(end, ending...) != nil {
+			_ = t.Close(end) // which the pool notices
+		}
+	}
+	return begun, err
+}
+
+// begin starts the transaction and has sql parsed, but not run. If it has begun,
+// an error is about sql.
+func (t *tx) begin(ctx context.Context, begin, sql string) (begun bool, err error) {
+	var timeout time.Duration
+	if deadline, ok := ctx.Deadline(); ok {
+		timeout = min(max(0, time.Until(deadline))+time.Second, 24*time.Hour)
+	}
+	pipe := t.StartPipeline(ctx)
+	pipe.SendQueryParams(begin, nil, nil, nil, nil)
+	pipe.SendQueryParams(fmt.Sprintf(settings, timeout.Milliseconds()), nil, nil, nil, nil)
+	pipe.SendPrepare("", sql, nil)
+	if err = pipe.Sync(); err == nil {
+		err = skip(pipe, 2)
+	}
+	if err != nil {
+		_ = pipe.Close() // repeats err
+		return false, err
+	}
+	result, err := pipe.GetResults()
+	if parsed, ok := result.(*pgconn.StatementDescription); ok {
+		t.parsed, parsed.SQL = parsed, sql
+	}
+	return true, cmp.Or(err, pipe.Close())
+}
+
+// skip reads the results of n statements, up to the first error.
+func skip(pipe *pgconn.Pipeline, n int) error {
+	for range n {
+		result, err := pipe.GetResults()
+		if rows, ok := result.(*pgconn.ResultReader); ok {
+			_, err = rows.Close()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // exec runs statements of our own in one round trip.
-func (t tx) exec(ctx context.Context, statements ...string) error {
+func (t *tx) exec(ctx context.Context, statements ...string) error {
 	var batch pgconn.Batch
 	for _, sql := range statements {
 		batch.ExecParams(sql, nil, nil, nil, nil)
@@ -159,7 +206,7 @@ func (t tx) exec(ctx context.Context, statements ...string) error {
 }
 
 // text returns the first value that a query of our own selects, or "".
-func (t tx) text(ctx context.Context, sql string) (string, error) {
+func (t *tx) text(ctx context.Context, sql string) (string, error) {
 	result := t.ExecParams(ctx, sql, nil, nil, nil, nil).Read()
 	if len(result.Rows) == 0 {
 		return "", result.Err

@@ -75,7 +75,7 @@ type attribute struct {
 // Schema implements [engine.DB]. It leaves out partitions, and what the login cannot read.
 func (db *DB) Schema(ctx context.Context) (*engine.Schema, error) {
 	var l *layout
-	err := db.pool.transact(ctx, beginRead, func(t tx) (err error) {
+	err := db.pool.transact(ctx, beginRead, func(t *tx) (err error) {
 		l, err = db.layoutOf(ctx, t)
 		return err
 	})
@@ -85,7 +85,7 @@ func (db *DB) Schema(ctx context.Context) (*engine.Schema, error) {
 	return l.schema, l.refusal
 }
 
-func (db *DB) layoutOf(ctx context.Context, t tx) (*layout, error) {
+func (db *DB) layoutOf(ctx context.Context, t *tx) (*layout, error) {
 	version, err := t.text(ctx, selectVersion)
 	if known := db.layout.Load(); err != nil || known != nil && known.version == version {
 		return known, err
@@ -116,7 +116,7 @@ func (db *DB) layoutOf(ctx context.Context, t tx) (*layout, error) {
 	return &l, nil
 }
 
-func (db *DB) readLayout(ctx context.Context, t tx, starting bool) (l layout, err error) {
+func (db *DB) readLayout(ctx context.Context, t *tx, starting bool) (l layout, err error) {
 	c := catalogue{byOID: map[int64]*relation{}}
 	if c.keywords, err = decodeRows[string](ctx, t, selectKeywords); err != nil {
 		return l, err
@@ -148,7 +148,7 @@ func (db *DB) readLayout(ctx context.Context, t tx, starting bool) (l layout, er
 }
 
 // decodeRows runs a query of our own, each of whose rows is one JSON value.
-func decodeRows[T any](ctx context.Context, t tx, sql string) ([]T, error) {
+func decodeRows[T any](ctx context.Context, t *tx, sql string) ([]T, error) {
 	result := t.ExecParams(ctx, sql, nil, nil, nil, nil)
 	var all []T
 	var bad error

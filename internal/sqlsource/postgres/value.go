@@ -52,19 +52,33 @@ func bind(ctx context.Context, st engine.Statement) (string, [][]byte, error) {
 	return sql, args, err
 }
 
-// stream runs a query, and reports whether sink took all its rows. If not, the
-// query is cancelled, which may cost the connection.
-func (t tx) stream(ctx context.Context, sql string, args [][]byte, sink engine.Sink) (finished bool, err error) {
+// selectWrote finds a write that READ ONLY let through, which is then rolled back.
+const selectWrote = "SELECT txid_current_if_assigned()"
+
+// stream runs the parsed query and ends the transaction, in one round trip. If
+// sink does not take all the rows, the query is cancelled, which may cost the
+// connection.
+func (t *tx) stream(ctx context.Context, args [][]byte, sink engine.Sink) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	result := t.ExecParams(ctx, sql, args, nil, nil, nil)
-	if !deliver(result, sink) {
-		cancel()
-		_, _ = result.Close()
-		return false, nil
+	var batch pgconn.Batch
+	batch.ExecPrepared("", args, nil, nil)
+	batch.ExecParams(selectWrote, nil, nil, nil, nil)
+	for _, sql := range ending {
+		batch.ExecParams(sql, nil, nil, nil, nil)
 	}
-	_, err = result.Close()
-	return true, err
+	results := t.ExecBatch(ctx, &batch)
+	if results.NextResult() && !deliver(results.ResultReader(), sink) {
+		cancel()
+		t.ended = results.Close() == nil
+		return nil
+	}
+	wrote := results.NextResult() && results.ResultReader().NextRow() && results.ResultReader().Values()[0] != nil
+	err := results.Close()
+	if t.ended = err == nil; wrote {
+		return engine.ErrReadOnly
+	}
+	return err
 }
 
 // deliver hands rows to sink, and reports whether it wanted them all.

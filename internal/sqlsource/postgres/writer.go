@@ -38,7 +38,7 @@ func (w *writer) Write(ctx context.Context, statements []engine.Statement, limit
 	if err := w.db.admit(ctx, ""); err != nil {
 		return 0, err
 	}
-	err = w.db.pool.transact(ctx, beginWrite, func(t tx) error {
+	err = w.db.pool.transact(ctx, beginWrite, func(t *tx) error {
 		if changed, err = t.change(ctx, statements, sink); err != nil {
 			return err
 		} else if changed > limit {
@@ -56,7 +56,7 @@ func (w *writer) Write(ctx context.Context, statements []engine.Statement, limit
 
 // change runs the statements and counts the rows that they change. A statement's
 // own count leaves out triggers, cascades and writing CTEs; the statistics do not.
-func (t tx) change(ctx context.Context, statements []engine.Statement, sink engine.Sink) (int, error) {
+func (t *tx) change(ctx context.Context, statements []engine.Statement, sink engine.Sink) (int, error) {
 	before, err := t.tally(ctx)
 	if err != nil {
 		return 0, err
@@ -83,7 +83,7 @@ func (t tx) change(ctx context.Context, statements []engine.Statement, sink engi
 	return max(direct, after-before), err
 }
 
-func (t tx) tally(ctx context.Context) (int, error) {
+func (t *tx) tally(ctx context.Context) (int, error) {
 	text, err := t.text(ctx, "SELECT coalesce(sum(n_tup_ins + n_tup_upd + n_tup_del), 0) FROM pg_stat_xact_user_tables")
 	if err != nil {
 		return 0, err
