@@ -50,13 +50,13 @@ func featureSuites() (all []suite) {
 
 func (r route) measure(b *bench, f feature.Feature) error {
 	j, c := newJob(f, r.sessions), contest{title: r.title, rivals: []string{mcpGo, goSDK}, figure: cpuPerCall}
-	if r.side == serverSide && !r.stdio {
+	if r.side != inProcess && !r.stdio {
 		c.beside = []string{bare}
 	}
 	var absent []string
 	switch {
 	case f.Task() && r.side == clientSide:
-		absent = c.rivals // neither has the extension, which is all that Kedge's server offers
+		absent = []string{mcpGo, goSDK, bare} // none has the extension, which is all that Kedge's server offers
 	case f.Task():
 		absent = []string{goSDK, bare}
 	case j.call.Progress > 0 || j.call.Question != nil:

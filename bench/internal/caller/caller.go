@@ -75,3 +75,15 @@ func (c *Caller) Serve(client feature.Client, revision string) {
 		return sample, err
 	}))
 }
+
+// ServeBare is Serve with no library.
+func (c *Caller) ServeBare() error {
+	pool, call := load.Post(c.HTTPClient(), c.URL, c.inFlight), c.feature.Call()
+	if c.Revision == load.SessionRevision {
+		if err := pool.Handshake(call); err != nil {
+			return err
+		}
+	}
+	child.Obey(child.Running(pool.Repeat(call)))
+	return nil
+}

@@ -53,10 +53,7 @@ type handlerCaller struct {
 func (c *handlerCaller) exchange(r *request) ([]byte, error) {
 	req := *c.blank
 	req.Body, req.ContentLength = io.NopCloser(bytes.NewReader(r.body)), int64(len(r.body))
-	req.Header = http.Header{
-		"Accept": {accept}, "Content-Type": {"application/json"},
-		"Mcp-Protocol-Version": {StatelessRevision}, "Mcp-Method": {r.method}, "Mcp-Name": {string(r.name)},
-	}
+	req.Header = r.header("")
 	c.body.Reset()
 	w := &httptest.ResponseRecorder{Body: &c.body, Code: http.StatusOK}
 	if c.handler.ServeHTTP(w, &req); w.Code != http.StatusOK {
