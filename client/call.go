@@ -112,7 +112,7 @@ func (c *call) wantsProgress() bool { return c.req.Meta.Get(mcp.MetaProgressToke
 // may come outside the call's own stream.
 func (c *call) expectsCompany() bool {
 	return c.wantsProgress() || c.purpose == forRelay &&
-		(c.req.LogLevel != "" || mayAsk(c.req.Method) && answersQuestions(&c.link.client.opts.capabilities))
+		(c.req.LogLevel != "" || mcp.MayAsk(c.req.Method) && answersQuestions(&c.link.client.opts.capabilities))
 }
 
 func (c *call) send(ctx context.Context) (*jsonrpc.Message, error) {
@@ -221,9 +221,4 @@ func notification(m *jsonrpc.Message) mcp.Notification {
 // admits reports whether m is wanted at the given log level.
 func admits(level mcp.LogLevel, m *jsonrpc.Message) bool {
 	return m.Method != mcp.NotifyLog || level.Admits(mcp.LogLevel(m.Params.Text("level")))
-}
-
-// mayAsk reports whether a call of method can return input_required.
-func mayAsk(method string) bool {
-	return method == mcp.MethodCallTool || method == mcp.MethodReadResource || method == mcp.MethodGetPrompt
 }

@@ -135,7 +135,7 @@ func (l *link) serveHandshake(ctx context.Context, req *mcp.Request, p purpose) 
 		return l.terms.Load().result, nil
 	case req.Method == mcp.MethodListen:
 		return nil, l.listen(ctx, req)
-	case mayAsk(req.Method) && req.Params.Get("requestState") != nil:
+	case mcp.MayAsk(req.Method) && req.Params.Get("requestState") != nil:
 		return nil, mcp.Errorf(mcp.CodeInvalidParams, "the call that asked this question has expired or was answered already")
 	}
 	if err := l.lowerLevel(ctx, req.LogLevel); err != nil {

@@ -55,7 +55,7 @@ func (l *link) routeQuestion(m *jsonrpc.Message, related *call) {
 		return
 	}
 	ctx := l.life
-	if len(suspects) == 1 && suspects[0].purpose == forUser && mayAsk(suspects[0].req.Method) {
+	if len(suspects) == 1 && suspects[0].purpose == forUser && mcp.MayAsk(suspects[0].req.Method) {
 		ctx = suspects[0].ctx
 	}
 	l.respond(ctx, m, func(ctx context.Context) (mcp.Object, error) {
@@ -98,7 +98,7 @@ func (l *link) checkDeclared(q mcp.InputRequest) error {
 func (l *link) carrier(suspects []*call, q mcp.InputRequest) *call {
 	var last *call
 	for _, c := range suspects {
-		if c.purpose != forRelay || c.inbox == nil || !mayAsk(c.req.Method) || c.req.Client.Capabilities.Check(q) != nil {
+		if c.purpose != forRelay || c.inbox == nil || !mcp.MayAsk(c.req.Method) || c.req.Client.Capabilities.Check(q) != nil {
 			continue
 		}
 		if last = c; !c.parked.Load() {

@@ -23,6 +23,11 @@ type InputRequired struct {
 	State string `json:"requestState,omitempty"`
 }
 
+// MayAsk reports whether a request of method may end in an [InputRequired].
+func MayAsk(method string) bool {
+	return method == MethodCallTool || method == MethodReadResource || method == MethodGetPrompt
+}
+
 // NeedsInput reports whether result is an [InputRequired].
 func NeedsInput(result Object) bool {
 	raw := result.Get("resultType")

@@ -35,9 +35,7 @@ type requestState struct {
 // questionsIn decodes a result that needs input, and checks that the client may
 // be asked for it.
 func (c *Call) questionsIn(result mcp.Object, rounds int) (in mcp.InputRequired, err error) {
-	switch c.req.Method {
-	case mcp.MethodCallTool, mcp.MethodGetPrompt, mcp.MethodReadResource:
-	default:
+	if !mcp.MayAsk(c.req.Method) {
 		return in, mcp.Errorf(mcp.CodeInternal, "the server asked for input during %s, which the protocol does not allow", c.req.Method)
 	}
 	if rounds > quota.MaxRounds {

@@ -195,14 +195,3 @@ func (r *run) store(outcome *jsonrpc.Message) error {
 		}
 	})
 }
-
-// park makes the task wait for answers. Keys carry the round, since the
-// extension forbids using one twice.
-func (rec *record) park(in mcp.InputRequired) {
-	rec.Round++
-	rec.Run, rec.State, rec.Answers = "", in.State, nil
-	rec.Task.Status, rec.Task.Message, rec.Task.Requests = mcp.TaskInputRequired, "", map[string]mcp.InputRequest{}
-	for key, q := range in.Requests {
-		rec.Task.Requests[fmt.Sprintf("%d:%s", rec.Round, key)] = q
-	}
-}
