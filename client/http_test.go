@@ -159,6 +159,16 @@ func TestRedirectsStayWithinTheOrigin(t *testing.T) {
 	}
 }
 
+func TestARedirectLoopIsNamed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		_, err := dial(t, plain.overHTTP(func(w http.ResponseWriter, r *http.Request, _ *jsonrpc.Message) bool {
+			http.Redirect(w, r, "/again", http.StatusTemporaryRedirect)
+			return true
+		}), client.Options{})
+		expect.Error(t, err, "redirected 10 times")
+	})
+}
+
 func TestCloseEndsTheSession(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, ended := newShop(nil), new(record)

@@ -151,6 +151,8 @@ func refusal(resp *http.Response, page []byte) *Failure {
 	page = withoutCredentials(page, resp.Request)
 	m, _ := jsonrpc.Parse(page)
 	switch to, err := resp.Location(); {
+	case code/100 == 3 && redirects(resp) >= maxRedirects:
+		f.Err = fmt.Errorf("%s: the server redirected %d times in a row; look for a loop in its routes or its proxy's", status, maxRedirects)
 	case code/100 == 3 && err == nil:
 		to.User, to.RawQuery, to.Fragment = nil, "", ""
 		f.Err = fmt.Errorf("%s: only a 307 or 308 within one origin is followed; if you trust %.200q, dial that", status, to)
@@ -162,6 +164,14 @@ func refusal(resp *http.Response, page []byte) *Failure {
 		f.Err = errors.New(status)
 	}
 	return f
+}
+
+// redirects counts resp and the responses that led to it.
+func redirects(resp *http.Response) (n int) {
+	for ; resp != nil && resp.Request != nil; resp = resp.Request.Response {
+		n++
+	}
+	return n
 }
 
 // withoutCredentials keeps a page that quotes the request from putting its
