@@ -76,7 +76,7 @@ func (c *catalog) spell(name string) string {
 func mention(names []string, n int, spell func(string) string) string {
 	var shown []string
 	for _, name := range names[:min(n, len(names))] {
-		shown = append(shown, printable(shorten(spell(name), maxName)))
+		shown = append(shown, printable(phrase.Clip(spell(name), maxName)))
 	}
 	list := strings.Join(shown, ", ")
 	if len(names) > n {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kedge-mcp/kedge/internal/fold"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/phrase"
 	"github.com/kedge-mcp/kedge/internal/sqlsource/engine"
 )
 
@@ -114,7 +115,7 @@ func remark(comment string, n int) string {
 	if comment == "" {
 		return ""
 	}
-	return " -- " + printable(shorten(comment, n))
+	return " -- " + printable(phrase.Clip(comment, n))
 }
 
 // details describes the tables that in asks for, and reports whether there was any.
@@ -132,7 +133,7 @@ func (s *Source) details(ctx context.Context, p *page, c *catalog, in describeIn
 		if t := c.find(name); t != nil {
 			show(t)
 		} else {
-			p.printf("No table %q. %s\n\n", shorten(name, maxName), c.tableHint(name))
+			p.printf("No table %q. %s\n\n", phrase.Clip(name, maxName), c.tableHint(name))
 		}
 	}
 	if in.Keyword == "" {
@@ -215,7 +216,7 @@ func (c *catalog) detail(p *page, t *engine.Table, data sample) {
 		p.printf("referenced by: %s(%s) -> (%s)\n", ref.table.SQL, c.list(ref.From), c.list(ref.To))
 	}
 	if t.Definition != "" {
-		p.printf("definition: %s\n", shorten(t.Definition, maxDefinition))
+		p.printf("definition: %s\n", phrase.Clip(t.Definition, maxDefinition))
 	}
 	p.printf("\n")
 }

@@ -191,7 +191,7 @@ func (all *indexes) open(t *engine.Table, version string, asked time.Time) (x *i
 	}
 	switch {
 	case state.failure != nil:
-		gap = fmt.Sprintf("is incomplete, with only %s: %s", phrase.Count(rows, "row"), shorten(state.failure.Error(), 200))
+		gap = fmt.Sprintf("is incomplete, with only %s: %s", phrase.Count(rows, "row"), phrase.Clip(state.failure.Error(), 200))
 	case !state.built:
 		gap = fmt.Sprintf("is incomplete, with %s so far; search again shortly", phrase.Count(rows, "row"))
 	case x.version != version && x.began.Before(asked):

@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/kedge-mcp/kedge/internal/fold"
+	"github.com/kedge-mcp/kedge/internal/phrase"
 	"github.com/kedge-mcp/kedge/internal/sqlsource/engine"
 )
 
@@ -87,7 +88,7 @@ func (m *matcher) snippet(v engine.Value) (engine.Value, bool) {
 		}
 		if len(v.Bytes) > snippetBytes && v.Kind == engine.Text {
 			start := len(prefix(v.Bytes, max(0, m.folder.Origin(v.Bytes, offset-1)-snippetBytes/4)))
-			text := shorten(string(prefix(v.Bytes[start:], 2*snippetBytes)), snippetBytes)
+			text := phrase.Clip(string(prefix(v.Bytes[start:], 2*snippetBytes)), snippetBytes)
 			if start > 0 {
 				text = "…" + text
 			}

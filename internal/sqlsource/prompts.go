@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/kedge-mcp/kedge"
+	"github.com/kedge-mcp/kedge/internal/phrase"
 	"github.com/kedge-mcp/kedge/internal/sqlsource/engine"
 	"github.com/kedge-mcp/kedge/mcp"
 )
@@ -51,7 +52,7 @@ func (s *Source) addPrompts() {
 		if err != nil {
 			return "", err
 		} else if c.find(in.Table) == nil {
-			return "", mcp.Errorf(mcp.CodeInvalidParams, "no table %q. %s", shorten(in.Table, maxName), c.tableHint(in.Table))
+			return "", mcp.Errorf(mcp.CodeInvalidParams, "no table %q. %s", phrase.Clip(in.Table, maxName), c.tableHint(in.Table))
 		}
 		detail, err := s.describeTables(ctx, describeInput{Tables: []string{in.Table}})
 		return fmt.Sprintf("Check the quality of the data in this table of %s. With a few aggregate queries, look for missing values, "+

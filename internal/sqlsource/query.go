@@ -105,7 +105,7 @@ func (s *Source) newCollector() *collector { return &collector{opts: &s.opts, ro
 func (c *collector) Columns(names []string) {
 	header := make([]engine.Value, len(names))
 	for i, name := range names {
-		header[i] = engine.Value{Kind: engine.Text, Bytes: []byte(shorten(strings.ToValidUTF8(name, "\ufffd"), maxLabel))}
+		header[i] = engine.Value{Kind: engine.Text, Bytes: []byte(phrase.Clip(strings.ToValidUTF8(name, "\ufffd"), maxLabel))}
 	}
 	c.json, c.csv, c.capacity = append(make([]byte, 0, 512), `{"columns":`...), make([]byte, 0, 256), math.MaxInt
 	c.room -= c.write(header, math.MaxInt)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/internal/jsonx"
+	"github.com/kedge-mcp/kedge/internal/phrase"
 	"github.com/kedge-mcp/kedge/internal/sqlsource/engine"
 	"github.com/kedge-mcp/kedge/mcp"
 )
@@ -48,7 +49,7 @@ func (s *Source) addResources(old, c *catalog) {
 	for _, t := range c.Tables {
 		kedge.AddResource(s.server, mcp.Resource{
 			URI: s.tableURI(t.Name), Name: t.Name, MIMEType: "text/plain",
-			Description: shorten(fmt.Sprintf("The %s %s%s: %s", t.Kind, t.SQL, remark(t.Comment, maxBlurb/2), mention(columnNames(t), 30, c.quote)), maxBlurb),
+			Description: phrase.Clip(fmt.Sprintf("The %s %s%s: %s", t.Kind, t.SQL, remark(t.Comment, maxBlurb/2), mention(columnNames(t), 30, c.quote)), maxBlurb),
 		}, forHost(s, func(ctx context.Context, _ string) (string, error) {
 			return s.describeTables(ctx, describeInput{Tables: []string{t.Name}})
 		}))

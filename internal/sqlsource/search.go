@@ -104,7 +104,7 @@ func (c *catalog) searched(names []string) (tables []*engine.Table, err error) {
 	}
 	for _, name := range names {
 		if t := c.find(name); t == nil {
-			return nil, fmt.Errorf("no table %q. %s", shorten(name, maxName), c.tableHint(name))
+			return nil, fmt.Errorf("no table %q. %s", phrase.Clip(name, maxName), c.tableHint(name))
 		} else if !slices.Contains(tables, t) {
 			tables = append(tables, t)
 		}
@@ -214,7 +214,7 @@ func (s *search) failed(t *engine.Table, err error) {
 	case errors.Is(err, context.DeadlineExceeded):
 		s.late = append(s.late, t.Name)
 	case err != nil:
-		s.gaps = append(s.gaps, fmt.Sprintf("Could not search %s: %s. ", s.mention(t.Name), shorten(err.Error(), 200)))
+		s.gaps = append(s.gaps, fmt.Sprintf("Could not search %s: %s. ", s.mention(t.Name), phrase.Clip(err.Error(), 200)))
 	}
 }
 
@@ -231,7 +231,7 @@ func (s *search) newHit(t *engine.Table, columns []string, row []engine.Value, s
 		}
 	}
 	if key := formatKey(t, row[:len(t.Key)]); key != "" && len(key) <= maxKey {
-		h.link = mcp.Resource{URI: s.rowURI(t.Name, key), Name: shorten(t.Name+" "+key, 2*maxName), MIMEType: "application/json"}
+		h.link = mcp.Resource{URI: s.rowURI(t.Name, key), Name: phrase.Clip(t.Name+" "+key, 2*maxName), MIMEType: "application/json"}
 	}
 	return h
 }

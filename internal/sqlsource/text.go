@@ -17,14 +17,6 @@ func prefix[T string | []byte](text T, n int) T {
 	return text[:n]
 }
 
-// shorten cuts text to n bytes, and marks the cut.
-func shorten(text string, n int) string {
-	if len(text) <= n {
-		return text
-	}
-	return prefix(text, n) + "…"
-}
-
 // printable keeps a name from breaking a line or steering a terminal.
 func printable(text string) string {
 	return strings.Map(func(r rune) rune {

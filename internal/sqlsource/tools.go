@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/kedge-mcp/kedge"
+	"github.com/kedge-mcp/kedge/internal/phrase"
 	"github.com/kedge-mcp/kedge/internal/schema"
 	"github.com/kedge-mcp/kedge/internal/sqlsource/engine"
 	"github.com/kedge-mcp/kedge/mcp"
@@ -92,7 +93,7 @@ func timed[In, Out any](s *Source, run func(context.Context, In) (Out, error)) f
 		case errors.As(err, new(*engine.Refusal)):
 			s.logTrouble(ctx, err)
 		case len(err.Error()) > maxError:
-			err = errors.New(shorten(err.Error(), maxError))
+			err = errors.New(phrase.Clip(err.Error(), maxError))
 		}
 		return out, err
 	}

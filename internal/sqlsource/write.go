@@ -28,7 +28,7 @@ func (s *Source) confirm(ctx context.Context, name string, q Query, arguments mc
 	}
 	question := fmt.Sprintf("%s? This changes up to %s in %s.", cmp.Or(q.Title, "Run "+name), phrase.Count(q.Write.limit(), "row"), s.title)
 	for _, argument := range arguments { // as JSON, so that no value can pose as another line
-		question += fmt.Sprintf("\n%s: %s", argument.Name, printable(shorten(string(jsonx.Canonical(argument.Value)), maxKey)))
+		question += fmt.Sprintf("\n%s: %s", argument.Name, printable(phrase.Clip(string(jsonx.Canonical(argument.Value)), maxKey)))
 	}
 	_, err := kedge.Ask[struct{}](ctx, "confirm", question)
 	refusal, _ := errors.AsType[*mcp.Error](err)
