@@ -22,6 +22,8 @@ const (
 	probeTimeout = 5 * time.Second
 )
 
+var errNotReady = fmt.Errorf("the server was not ready within %v", connectTimeout)
+
 // A negotiation finds the era and the transport that a server speaks.
 type negotiation struct {
 	client *Client
@@ -31,7 +33,7 @@ type negotiation struct {
 // connect returns a link that is ready for calls. The hint is the revision of
 // an earlier handshake with the same server.
 func (c *Client) connect(ctx context.Context, hint revision.Revision) (*link, error) {
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, connectTimeout, errNotReady)
 	defer cancel()
 	n := negotiation{client: c}
 	err := n.reopen(c.open)
@@ -41,6 +43,9 @@ func (c *Client) connect(ctx context.Context, hint revision.Revision) (*link, er
 	if err != nil {
 		if n.link != nil {
 			n.link.discard()
+		}
+		if errors.Is(context.Cause(ctx), errNotReady) {
+			err = fmt.Errorf("%w: %w", errNotReady, err)
 		}
 		return nil, err
 	}

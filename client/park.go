@@ -43,7 +43,7 @@ func (p *parking) park(c *call, m *jsonrpc.Message) (mcp.Object, bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(p.calls) >= maxParked {
-		err = errors.New("too many questions are waiting for answers")
+		err = mcp.Errorf(mcp.CodeInternal, "%d calls are waiting for answers, which is the limit; try again later", maxParked)
 	}
 	if err != nil {
 		c.link.refuse(m, err)

@@ -26,6 +26,8 @@ var (
 	errWithdrawn = errors.New("the server withdrew the question")
 	errCallOver  = errors.New("the call that this question belongs to is over")
 	errAmbiguous = errors.New("calls from several sessions are open, and this request does not say which it belongs to")
+
+	errTooManyQuestions = mcp.Errorf(mcp.CodeInternal, "%d questions are open, which is the limit; ask again once one is answered", maxQuestions)
 )
 
 // routeQuestion deals with a request from a handshake-era server.
@@ -118,9 +120,12 @@ func (l *link) respond(ctx context.Context, m *jsonrpc.Message, answer func(cont
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	id := string(m.ID)
-	if len(l.questions) >= maxQuestions || l.questions[id] != nil {
+	switch open := len(l.questions); {
+	case open >= 2*maxQuestions || l.questions[id] != nil: // a refusal too is open until the server takes it
 		l.client.opts.Logger.Warn("ignored a request from the server, which has too many open or repeats an id", "method", m.Method)
 		return
+	case open >= maxQuestions:
+		answer = func(context.Context) (mcp.Object, error) { return nil, errTooManyQuestions }
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	l.questions[id] = cancel

@@ -117,7 +117,7 @@ func (w *taskWatch) next(ctx context.Context, task *mcp.Task) (*mcp.Task, error)
 	if err := w.answer(ctx, task); err != nil {
 		return nil, err
 	}
-	pause := min(max(time.Duration(cmp.Or(task.PollIntervalMs, 1000))*time.Millisecond, minPoll), maxPoll)
+	pause := time.Duration(min(max(cmp.Or(task.PollIntervalMs, 1000), minPoll.Milliseconds()), maxPoll.Milliseconds())) * time.Millisecond
 	if task.Status == "" && w.polls == 0 { // the caller gave only its id
 		pause = 0
 	}
@@ -137,8 +137,11 @@ func persist(ctx context.Context, pause time.Duration, request func() error) err
 			return err
 		}
 		err := request()
-		if failed, _ := errors.AsType[*Error](err); failed == nil || failures == maxFailures || errorCode(err) != 0 && failed.Status < 500 {
+		if failed, _ := errors.AsType[*Error](err); failed == nil || errorCode(err) != 0 && failed.Status < 500 {
 			return err
+		}
+		if failures+1 == maxFailures {
+			return fmt.Errorf("%d attempts in a row did not reach the task: %w", maxFailures, err)
 		}
 		pause = pace.Backoff(failures)
 	}
