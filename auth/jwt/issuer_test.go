@@ -199,3 +199,27 @@ func TestIntrospection(t *testing.T) {
 		expect.Equal(t, strings.Contains(s.log.String(), "hunter2"), false)
 	})
 }
+
+func TestIntrospectionsOpenAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		issuer := testissuer.New(issuerURL)
+		v, err := jwt.New(issuerURL, audience, introspecting(jwt.Options{Transport: transportTo(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/introspect" {
+				time.Sleep(2 * time.Second)
+			}
+			issuer.ServeHTTP(w, r)
+		}))}))
+		s := serve(t, v, err)
+		var admitted, unavailable atomic.Int32
+		for i := range 65 {
+			token := fmt.Sprint("opaque", i)
+			issuer.Grant(token, issuer.Claims(audience, "ada", ""))
+			go func() { map[int]*atomic.Int32{200: &admitted, 503: &unavailable}[s.call(token).Code].Add(1) }()
+		}
+		synctest.Sleep(2 * time.Second)
+		expect.Equal(t, admitted.Load(), 32)
+		synctest.Sleep(3 * time.Second) // time for a second turn, and not for a third
+		expect.Equal(t, [2]int32{admitted.Load(), unavailable.Load()}, [2]int32{64, 1})
+		synctest.Sleep(time.Second)
+	})
+}

@@ -55,11 +55,13 @@ func signerOf(t *token, keys []*key) (*key, error) {
 	refusal, tries := fmt.Errorf("%w (kid %.100q)", errUnknownKey, id), 0
 	for _, k := range keys {
 		switch {
-		case id != "" && k.id != id || tries == maxTries:
+		case id != "" && k.id != id:
 		case k.alg != "" && k.alg != alg:
 			if id != "" {
 				refusal = fmt.Errorf("algorithm was %q, expected %q for the key %q", alg, k.alg, id)
 			}
+		case tries == maxTries:
+			return nil, fmt.Errorf("%w among the first %d, and no more are tried; have it name one key in each token's kid", errUnknownKey, maxTries)
 		default:
 			tries++
 			// The library's error is dropped, as it may quote the token.

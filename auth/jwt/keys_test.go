@@ -11,7 +11,9 @@ import (
 	"encoding/base64"
 	"maps"
 	"math/big"
+	"strconv"
 	"testing"
+	"testing/synctest"
 
 	"github.com/kedge-mcp/kedge/auth/jwt"
 	"github.com/kedge-mcp/kedge/internal/expect"
@@ -94,5 +96,20 @@ func TestEveryAlgorithm(t *testing.T) {
 	expect.Bubble(t, "not with a key of another type", func(t *testing.T) {
 		s, token := ed.issue(t, "ES256")
 		s.refuses(token, 401, "does not match")
+	})
+}
+
+func TestKeysTriedForATokenThatNamesNone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, issuer := start(t, jwt.Options{})
+		keys := make([]testissuer.Key, 17)
+		for i := range keys {
+			keys[i] = testissuer.NewKey(strconv.Itoa(i))
+		}
+		issuer.Publish(keys...)
+		ada, unnamed := issuer.Claims(audience, "ada", ""), claims{"kid": nil}
+		s.admits(keys[15].Sign(ada, unnamed), "ada")
+		s.refuses(keys[16].Sign(ada, unnamed), 401, "among the first 16")
+		s.admits(keys[16].Sign(ada, nil), "ada")
 	})
 }

@@ -2,6 +2,7 @@ package oauth
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,6 +28,8 @@ const (
 	// lockTimeout outlasts another process's refresh, which may take two requests.
 	lockTimeout = 3 * authmeta.Timeout
 )
+
+var errLockHeld = fmt.Errorf("another program has held its lock for %v; end that program, or use another file", lockTimeout)
 
 type tokenFile struct {
 	Version  int       `json:"version"`
@@ -87,11 +90,11 @@ func (st *store) update(ctx context.Context, change func([]session) []session) e
 	if err := os.MkdirAll(filepath.Dir(st.path), 0o700); err != nil {
 		return fmt.Errorf("making the token file's folder: %w", err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, lockTimeout, errLockHeld)
 	defer cancel()
 	lock := flock.New(st.path + ".lock")
 	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
-		return fmt.Errorf("locking the token file %s: %w", st.path, err)
+		return fmt.Errorf("locking the token file %s: %w", st.path, cmp.Or(context.Cause(ctx), err))
 	}
 	defer lock.Close()
 

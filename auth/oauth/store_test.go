@@ -125,6 +125,8 @@ func TestTokenFileVariants(t *testing.T) {
 	wantError(t, try(good[:len(good)-10]), "remove it and sign in again")
 	wantError(t, try(`{"theme":"dark"}`), "not a token file")
 	wantError(t, try(`{"version":2,"sessions":{}}`), "newer than this program")
+	must(t, os.Truncate(file, 16<<20+1))
+	wantError(t, call(t.Context(), m.transport(oauth.Options{TokenFile: file, Grant: oauth.Stored{}}), m.url), "larger than 16 MiB")
 	if runtime.GOOS != "windows" {
 		must(t, os.Chmod(file, 0o644))
 		wantError(t, try(good), "open to other users")

@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"go.uber.org/goleak"
+
+	"github.com/kedge-mcp/kedge/internal/expect"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -227,6 +229,28 @@ func TestIssued(t *testing.T) {
 	} {
 		if entra.Issued(iss) != want || other.Issued(iss) {
 			t.Errorf("%s: want %v from Entra alone", iss, want)
+		}
+	}
+}
+
+func TestOnlyTheStartOfAChallengeIsRead(t *testing.T) {
+	const last = ", scope=ab"
+	for size, want := range map[int]string{64 << 10: "ab", 64<<10 + 1: "a"} {
+		header := "Bearer" + strings.Repeat(" ", size-len("Bearer"+last)) + last
+		expect.Equal(t, ParseChallenge(http.Header{"Www-Authenticate": {header}}).Scopes, []string{want})
+	}
+}
+
+func TestRedirectsAreBounded(t *testing.T) {
+	s := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if rest, more := strings.CutPrefix(r.URL.Path, "/x"); more {
+			http.Redirect(w, r, "/"+rest, http.StatusFound)
+		}
+	}))
+	defer s.Close()
+	for redirects, want := range map[int]string{5: "", 6: "redirects more than 5 times"} {
+		if _, err := NewClient(nil).Get(t.Context(), s.URL+"/"+strings.Repeat("x", redirects)); !says(err, want) {
+			t.Errorf("%d redirects: %v", redirects, err)
 		}
 	}
 }

@@ -30,6 +30,8 @@ const (
 // reach or wrong.
 var ErrNotFound = errors.New("not found")
 
+var errRedirects = fmt.Errorf("it redirects more than %d times", maxRedirects)
+
 // A Client makes requests to OAuth servers, only at URLs that [ParseURL]
 // accepts. It keeps no connection open and is safe for concurrent use.
 type Client struct {
@@ -57,8 +59,11 @@ func (c *Client) HTTP() *http.Client {
 		Transport: c,
 		Timeout:   Timeout,
 		CheckRedirect: func(_ *http.Request, via []*http.Request) error {
-			if via[0].Method != http.MethodGet || len(via) > maxRedirects {
+			switch {
+			case via[0].Method != http.MethodGet:
 				return http.ErrUseLastResponse
+			case len(via) > maxRedirects:
+				return errRedirects
 			}
 			return nil
 		},
@@ -91,7 +96,9 @@ func (c *Client) Get(ctx context.Context, location string) ([]byte, error) {
 	}
 	req.Header.Set("Accept", "application/json")
 	resp, err := c.HTTP().Do(req)
-	if err != nil {
+	if errors.Is(err, errRedirects) { // the server was reached, so its other locations are worth a try
+		return nil, fmt.Errorf("%q: %w", location, errRedirects)
+	} else if err != nil {
 		return nil, err
 	}
 	defer resp.Body.Close()
