@@ -107,7 +107,7 @@ func NotServed(err error) bool {
 func (l *List) Fetch(ctx context.Context, h mcp.Handler, like mcp.Request) (mcp.Object, error) {
 	var first, params mcp.Object
 	all, seen := []byte("["), map[string]bool{}
-	for len(seen) < maxPages && len(all) < maxBytes {
+	for len(seen) < maxPages {
 		req := like
 		req.Method, req.Params = l.Method, params
 		page, err := h.Handle(ctx, &req)
@@ -120,6 +120,9 @@ func (l *List) Fetch(ctx context.Context, h mcp.Handler, like mcp.Request) (mcp.
 				return first, nil
 			}
 		}
+		if len(all)+len(page.Get(l.Member)) > maxBytes {
+			return nil, fmt.Errorf("%s has more than %d MiB", l.Method, maxBytes>>20)
+		}
 		if all, err = appendElements(all, page.Get(l.Member)); err != nil {
 			return nil, fmt.Errorf("the %s are not a list: %w", l.Member, err)
 		}
@@ -129,7 +132,7 @@ func (l *List) Fetch(ctx context.Context, h mcp.Handler, like mcp.Request) (mcp.
 		}
 		seen[string(cursor)], params = true, mcp.Object{{Name: "cursor", Value: cursor}}
 	}
-	return nil, fmt.Errorf("%s has more than %d pages or %d MiB", l.Method, maxPages, maxBytes>>20)
+	return nil, fmt.Errorf("%s has more than %d pages", l.Method, maxPages)
 }
 
 // appendElements continues an open JSON array with those of array, which may be nil.

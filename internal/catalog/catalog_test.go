@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/kedge-mcp/kedge/internal/catalog"
+	"github.com/kedge-mcp/kedge/internal/expect"
 	"github.com/kedge-mcp/kedge/mcp"
 )
 
@@ -146,4 +147,20 @@ func TestFetchFollowsCursorsUntilOneRepeats(t *testing.T) {
 	if want := `{"tools":[{"name":"a"},{"name":"b"}]}`; err != nil || string(got.JSON()) != want {
 		t.Errorf("got %s, %v; want %s", got.JSON(), err, want)
 	}
+}
+
+func TestFetchIsBounded(t *testing.T) {
+	fetch := func(pages int, last []byte) error {
+		_, err := catalog.Tools.Fetch(t.Context(), mcp.HandlerFunc(func(context.Context, *mcp.Request) (mcp.Object, error) {
+			if pages--; pages == 0 {
+				return mcp.Object{{Name: "tools", Value: last}}, nil
+			}
+			return mcp.Object{{Name: "tools", Value: []byte("[{}]")}, {Name: "nextCursor", Value: fmt.Appendf(nil, `"%d"`, pages)}}, nil
+		}), mcp.Request{})
+		return err
+	}
+	expect.Equal(t, fetch(10_000, []byte("[]")), nil)
+	expect.Error(t, fetch(10_001, []byte("[]")), "tools/list has more than 10000 pages")
+	// The last page would fit alone, and is refused unread.
+	expect.Error(t, fetch(100, make([]byte, 64<<20-100)), "tools/list has more than 64 MiB")
 }

@@ -88,6 +88,8 @@ func (s *source) fetch(life context.Context, like mcp.Request, l *catalog.List) 
 	var got *snapshot
 	if err == nil {
 		got, err = s.feed.snapshot(l, result)
+	} else if ctx.Err() != nil && life.Err() == nil {
+		err = mcp.Errorf(mcp.CodeInternal, "%s took more than %v", l.Method, fetchTimeout)
 	}
 	switch failed := err != nil; {
 	case life.Err() != nil || s.feed.failing.Swap(failed) == failed:

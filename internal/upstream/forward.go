@@ -19,11 +19,14 @@ const (
 	// other. After leaseTime of silence, each gives up.
 	checkEvery = 2 * time.Second
 	// maxBacklog bounds the frames that wait for the sender of one request.
-	// Past it, the gap fails the call.
+	// Past it, the call fails.
 	maxBacklog = 4096
 )
 
-var errOwnerLost = errors.New("the replica that runs the upstream server was lost, and the request may have had its effect")
+var (
+	errOwnerLost = errors.New("the replica that runs the upstream server was lost, and the request may have had its effect")
+	errBacklog   = mcp.Errorf(mcp.CodeInternal, "the caller fell more than %d notifications behind the upstream server, and the request may have had its effect", maxBacklog)
+)
 
 // A post carries the frames of all the upstreams on one replica.
 type post struct {
@@ -139,7 +142,11 @@ func (p *post) await(ctx context.Context, to callID, b *queue[frame], req *mcp.R
 		case <-ctx.Done():
 			return frame{}, context.Cause(ctx)
 		}
-		for _, f := range b.take() {
+		frames := b.take()
+		if b.dropped.Load() {
+			return frame{}, errBacklog
+		}
+		for _, f := range frames {
 			switch {
 			case f.Kind == frameRunning:
 			case f.Kind == frameUnknown || f.Seq != seq:

@@ -37,12 +37,28 @@ type stderrLog struct {
 
 func (w *stderrLog) Write(data []byte) (int, error) {
 	for part := range bytes.Lines(data) {
-		if w.line = append(w.line, part...); part[len(part)-1] == '\n' || len(w.line) >= maxLogLine {
-			if text := bytes.TrimSpace(w.line); len(text) > 0 {
-				w.log.Info("stderr", "text", w.secrets.Replace(string(text)))
-			}
-			w.line = w.line[:0]
+		switch w.line = append(w.line, part...); {
+		case part[len(part)-1] == '\n':
+			w.flush(0)
+		case len(w.line) >= 3*maxLogLine:
+			w.flush(maxLogLine) // the line may end, so far, in the first half of a secret
 		}
 	}
 	return len(data), nil
+}
+
+// flush logs the line in pieces, all but its last keep bytes or more.
+func (w *stderrLog) flush(keep int) {
+	text := w.secrets.Replace(string(w.line))
+	for text != "" {
+		size := min(len(text), maxLogLine)
+		if len(text)-size < keep {
+			break
+		}
+		if piece := strings.TrimSpace(text[:size]); piece != "" {
+			w.log.Info("stderr", "text", piece)
+		}
+		text = text[size:]
+	}
+	w.line = append(w.line[:0], text...)
 }

@@ -1,12 +1,16 @@
 package upstream
 
-import "sync"
+import (
+	"sync"
+	"sync/atomic"
+)
 
 // A queue never holds up whoever adds to it: past its limit it drops. Unlike a
 // channel it takes no room until it is needed.
 type queue[T any] struct {
-	wake  chan struct{} // has a value after a put
-	limit int
+	wake    chan struct{} // has a value after a put
+	limit   int
+	dropped atomic.Bool
 
 	mu    sync.Mutex
 	items []T
@@ -21,6 +25,8 @@ func (q *queue[T]) put(item T) {
 	defer q.mu.Unlock()
 	if len(q.items) < q.limit {
 		q.items = append(q.items, item)
+	} else {
+		q.dropped.Store(true)
 	}
 	select {
 	case q.wake <- struct{}{}:

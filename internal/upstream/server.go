@@ -3,6 +3,7 @@ package upstream
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os/exec"
 	"strings"
@@ -18,7 +19,8 @@ import (
 
 const (
 	// probeTime is how long a server may be silent about server/discover before
-	// it is suspected of ignoring it. One that has answered before has startTime.
+	// it is suspected of ignoring it. One that has answered before has startTime,
+	// which bounds every attempt to connect.
 	probeTime, startTime = 5 * time.Second, 2 * time.Minute
 	// After a failure to start, the pause before another try doubles between these.
 	firstPause, lastPause = 100 * time.Millisecond, 10 * time.Second
@@ -140,6 +142,16 @@ func (s *server) probe(ctx context.Context, opts client.Options, patience time.D
 }
 
 func (s *server) connect(ctx context.Context, opts client.Options) (*client.Client, error) {
+	limited, cancel := context.WithTimeout(ctx, startTime)
+	defer cancel()
+	c, err := s.open(limited, opts)
+	if err != nil && limited.Err() != nil && ctx.Err() == nil {
+		err = fmt.Errorf("it did not start within %v: %w", startTime, err)
+	}
+	return c, err
+}
+
+func (s *server) open(ctx context.Context, opts client.Options) (*client.Client, error) {
 	if s.spec.URL != "" {
 		return client.Dial(ctx, s.spec.URL, &opts)
 	}
