@@ -12,6 +12,7 @@ import (
 	"github.com/kedge-mcp/kedge"
 	"github.com/kedge-mcp/kedge/auth"
 	"github.com/kedge-mcp/kedge/internal/expect"
+	"github.com/kedge-mcp/kedge/internal/pace"
 	"github.com/kedge-mcp/kedge/mcp"
 	"github.com/kedge-mcp/kedge/store"
 )
@@ -263,4 +264,22 @@ func TestLegacySSE(t *testing.T) {
 		expect.Equal(t, stream.open(), false)
 		post(b, initialized).is(t, 404)
 	})
+}
+
+func TestTimeToAcknowledgeASubscription(t *testing.T) {
+	for delay, want := range map[time.Duration]string{29 * time.Second: `"result":{}`, time.Hour: "did not acknowledge the subscription within 30s"} {
+		expect.Bubble(t, delay.String(), func(t *testing.T) {
+			s := kedge.NewServer("slow", "1", nil)
+			kedge.AddResource(s, mcp.Resource{URI: "slow://a", Name: "a"}, func(context.Context, string) (string, error) { return "", nil })
+			w := serve(t, mcp.HandlerFunc(func(ctx context.Context, req *mcp.Request) (mcp.Object, error) {
+				if req.Method == mcp.MethodListen && pace.Sleep(ctx, delay) != nil {
+					return nil, ctx.Err()
+				}
+				return s.Handle(ctx, req)
+			}), nil)
+			r := w.session(handshake, "{}").send("resources/subscribe", `{"uri":"slow://a"}`)
+			synctest.Sleep(30 * time.Second)
+			r.is(t, 200, want)
+		})
+	}
 }

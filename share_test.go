@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -116,4 +117,33 @@ func TestShareOfReplay(t *testing.T) {
 		}
 		expect.Equal(t, recorded("other"), true)
 	})
+}
+
+// An overdue client reads nothing, on a connection that keeps to its deadline.
+type overdue struct {
+	*httptest.ResponseRecorder
+	deadline time.Time
+}
+
+func (o *overdue) SetWriteDeadline(deadline time.Time) error {
+	o.deadline = deadline
+	return nil
+}
+
+func (o *overdue) Write([]byte) (int, error) {
+	time.Sleep(time.Until(o.deadline))
+	return 0, os.ErrDeadlineExceeded
+}
+
+func TestTimeToReadAPlainReply(t *testing.T) {
+	for size, want := range map[int]time.Duration{2000: 30 * time.Second, megabyte: 40 * time.Second} {
+		expect.Bubble(t, fmt.Sprint(size), func(t *testing.T) {
+			w := serve(t, newShop(nil), nil)
+			// The error repeats the id.
+			req := httptest.NewRequest(http.MethodPost, shopURL, strings.NewReader(`{"jsonrpc":"2.0","id":"`+strings.Repeat("a", size)+`","method":"tools/list"}`))
+			began := time.Now()
+			w.handler.ServeHTTP(&overdue{ResponseRecorder: httptest.NewRecorder()}, req)
+			expect.Equal(t, time.Since(began), want)
+		})
+	}
 }

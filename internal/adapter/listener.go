@@ -56,7 +56,7 @@ func (e *Endpoint) listen(ctx context.Context, req mcp.Request, want mcp.Subscri
 	case <-l.done:
 		err = ended
 	case <-time.After(acknowledgeTime):
-		err = errors.New("the server did not acknowledge the subscription in time")
+		err = mcp.Errorf(mcp.CodeInternal, "the server did not acknowledge the subscription within %v", acknowledgeTime)
 	}
 	l.stop()
 	return nil, err

@@ -182,3 +182,15 @@ func checkPortable(t *testing.T, repaired json.RawMessage) {
 		t.Fatalf("%s still has %s", repaired, describe(problems))
 	}
 }
+
+func TestAHugeSchemaAcceptsAnyObject(t *testing.T) {
+	small := with(`{"type":"string"}`)
+	largest := small + strings.Repeat(" ", 1<<20-len(small))
+	if got, problems := portable.Repair([]byte(largest)); !strings.Contains(string(got), `"p"`) || problems != nil {
+		t.Errorf("at the limit: got %.100s, with %s", got, describe(problems))
+	}
+	got, problems := portable.Repair([]byte(largest + " "))
+	if string(got) != `{"type":"object","properties":{}}` || len(problems) != 1 || problems[0].Construct != portable.Malformed {
+		t.Errorf("past it: got %.100s, with %s", got, describe(problems))
+	}
+}

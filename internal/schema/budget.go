@@ -2,6 +2,7 @@ package schema
 
 import (
 	"errors"
+	"fmt"
 	"iter"
 	"maps"
 	"slices"
@@ -30,8 +31,11 @@ func (v *validator) checkExpansion() error {
 	steps := 0
 	for i := 0; i < len(queue); i++ {
 		for s, chain := range v.expand(queue[i]) {
-			if steps += 1 + len(s.Properties) + len(s.Required) + len(listed(s)); steps > maxExpansion || chain > maxChain {
+			if steps += 1 + len(s.Properties) + len(s.Required) + len(listed(s)); steps > maxExpansion {
 				return errExpansion
+			}
+			if chain > maxChain {
+				return fmt.Errorf("more than %d references and combinators are in a row, or in a circle", maxChain)
 			}
 		}
 		for _, s := range slices.Concat(v.inPlace(queue[i]), forMembers(queue[i]), forItems(queue[i]),

@@ -20,7 +20,7 @@ const (
 )
 
 // maxConns leaves a quarter of the descriptors for stores, databases and upstreams.
-func maxConns() int { return int(min(descriptors()/4*3, mostConns)) }
+func maxConns(descriptors uint64) int { return int(min(descriptors/4*3, mostConns)) }
 
 // A door is a listener that bounds its open connections. At the limit it closes
 // unused ones, and while there are none, newcomers wait in the system's queue.

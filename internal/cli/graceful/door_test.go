@@ -3,9 +3,12 @@ package graceful
 import (
 	"context"
 	"io"
+	"math"
 	"net"
 	"net/http"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/kedge-mcp/kedge/internal/expect"
 )
@@ -38,4 +41,41 @@ func TestAtTheLimitAnUnusedConnectionGivesWay(t *testing.T) {
 	done()
 	expect.Equal(t, string(expect.Must(io.ReadAll(busy.Body))), "whole")
 	expect.Equal(t, string(expect.Must(io.ReadAll(newcomer.Body))), "whole")
+}
+
+func TestTheLimitFollowsTheDescriptorsUpToACap(t *testing.T) {
+	for descriptors, want := range map[uint64]int{1024: 768, 1 << 20: 250_000, math.MaxUint64: 250_000} {
+		expect.Equal(t, maxConns(descriptors), want)
+	}
+}
+
+// A lone listener accepts one connection, and then fails.
+type lone struct {
+	net.Listener
+	conn net.Conn
+}
+
+func (l *lone) Accept() (conn net.Conn, err error) {
+	if conn, l.conn = l.conn, nil; conn == nil {
+		err = net.ErrClosed
+	}
+	return conn, err
+}
+
+func TestAnIdleConnectionIsClosed(t *testing.T) {
+	ln := expect.Must(Listen(t.Context(), &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}))
+	expect.Must(0, ln.Close()) // time stands still in a bubble that waits on a socket
+	synctest.Test(t, func(t *testing.T) {
+		server := Serve(ln, http.NotFoundHandler())
+		defer server.Close()
+		expect.Error(t, <-server.Failed(), "closed")
+		near, far := net.Pipe()
+		defer near.Close()
+		expect.Equal(t, server.http.Serve(&lone{ln, far}), net.ErrClosed)
+
+		began := time.Now()
+		expect.Must(io.WriteString(near, "GET / HTTP/1.1\r\nHost: localhost\r\n\r\n"))
+		expect.Contains(t, string(expect.Must(io.ReadAll(near))), "404")
+		expect.Equal(t, time.Since(began), 11*time.Minute)
+	})
 }

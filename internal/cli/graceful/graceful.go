@@ -57,7 +57,7 @@ func Serve(ln *net.TCPListener, h http.Handler) *Server { return ServeTLS(ln, h,
 
 // ServeTLS is [Serve] over TLS, unless config is nil.
 func ServeTLS(ln *net.TCPListener, h http.Handler, config *tls.Config) *Server {
-	return serve(newDoor(ln, maxConns()), h, config)
+	return serve(newDoor(ln, maxConns(descriptors())), h, config)
 }
 
 func serve(ln *door, h http.Handler, config *tls.Config) *Server {
