@@ -116,6 +116,7 @@ func (p *planner) custom(t reflect.Type) typeSet {
 		asJSON, asText = jsonWriters, textWriters
 	}
 	switch implements := reflect.PointerTo(t).Implements; {
+	case t == reflect.TypeFor[stdjson.Number](): // its methods only make it a number
 	case slices.ContainsFunc(asJSON, implements):
 		return typeAny
 	case slices.ContainsFunc(asText, implements):

@@ -41,6 +41,7 @@ type (
 		Text   string         `json:"text,string,omitempty"`
 		ByID   map[uint8]bool `json:"byID,omitempty"`
 		Exact  json.Number    `json:"exact,omitempty"`
+		Spelt  json.Number    `json:"spelt,string,omitempty"`
 		Wait   time.Duration  `json:"wait,omitempty"`
 		Mail   string         `json:"mail,omitempty" format:"email"`
 		Order  *order         `json:"order"`
@@ -102,6 +103,8 @@ func TestPublishedField(t *testing.T) {
 		{in, holder[int8](`min:"1"`), `{"type":"integer","minimum":1,"maximum":127}`},
 		{in, holder[float64](`max:"0.5"`), `{"type":"number","maximum":0.5}`},
 		{in, holder[int](`json:"f,string" default:"7"`), `{"type":"string","default":"7","pattern":"^(0|-?[1-9][0-9]*)$"}`},
+		{in, holder[json.Number](``), `{"type":"number"}`},
+		{out, holder[json.Number](``), `{"type":"number"}`},
 		{in, holder[time.Time](``), `{"type":"string","format":"date-time"}`},
 		{in, holder[time.Duration](``), `{"type":"integer","description":"In nanoseconds."}`},
 		{in, holder[[]byte](``), `{"type":"string","contentEncoding":"base64"}`},

@@ -157,7 +157,7 @@ func TestValidArgumentsAreReturnedAsTheyAre(t *testing.T) {
 func FuzzPrepare(f *testing.F) {
 	f.Add(`{"order":`+validOrder+`}`, false)
 	f.Add(`{"small":"1e2","single":3.4e38,"blob":"aGk=","pair":"[1.0,-0]","quoted":7,"text":"\"a\"","byID":{"7":1}}`, true)
-	f.Add(`{"exact":"1.5","wait":null,"mail":"","tree":{"kids":["{\"size\":\"2\"}",{}]}}`, true)
+	f.Add(`{"exact":"1.5","spelt":"2.5","wait":null,"mail":"","tree":{"kids":["{\"size\":\"2\"}",{}]}}`, true)
 	typed := build[assorted](f, schema.ForInput)
 	compiled := compile(f, string(typed.JSON()))
 	f.Fuzz(func(t *testing.T, args string, readOnly bool) {
