@@ -35,7 +35,7 @@ func Ask[T any](ctx context.Context, key, message string) (T, error) {
 	if err != nil {
 		return form, fmt.Errorf("kedge: question %q: %w", key, err)
 	}
-	content, err := elicit(ctx, key, mcp.ElicitParams{Mode: "form", Message: message, Schema: s.JSON()})
+	content, err := elicit(ctx, key, mcp.ElicitParams{Mode: "form", Message: message}, s.JSON())
 	if err != nil {
 		return form, err
 	}
@@ -52,7 +52,7 @@ func AskURL(ctx context.Context, key, message, pageURL string) error {
 	if u, err := url.Parse(pageURL); err != nil || u.Host == "" {
 		return fmt.Errorf("kedge: question %q: the page needs an absolute URL", key)
 	}
-	_, err := elicit(ctx, key, mcp.ElicitParams{Mode: "url", Message: message, URL: pageURL})
+	_, err := elicit(ctx, key, mcp.ElicitParams{Mode: "url", Message: message, URL: pageURL}, nil)
 	return err
 }
 
@@ -77,9 +77,13 @@ func Roots(ctx context.Context, key string) ([]mcp.Root, error) {
 	return result.Roots, err
 }
 
-func elicit(ctx context.Context, key string, params mcp.ElicitParams) (mcp.Object, error) {
+func elicit(ctx context.Context, key string, params mcp.ElicitParams, form []byte) (mcp.Object, error) {
+	question := must(mcp.NewObject(params))
+	if form != nil {
+		question = question.With("requestedSchema", form) // as a field of params, it would be parsed again
+	}
 	var result mcp.ElicitResult
-	if err := inquire(ctx, key, mcp.MethodElicit, params, &result); err != nil {
+	if err := inquire(ctx, key, mcp.MethodElicit, question, &result); err != nil {
 		return nil, err
 	}
 	switch result.Action {

@@ -107,7 +107,7 @@ func (e engine) everyRow(b *bench) error {
 	title, names := e.title+": SELECT * of "+report.Count(b.people())+" rows", b.among(kedge, dbHub, toolbox)
 	all, err := interleave(b, names, func(name string) (oneCall, error) {
 		return withDatabase(b, e, name, func(s *server) (oneCall, error) {
-			return s.time(sqlCall(name, "SELECT * FROM people"), "person1000@example.com")
+			return s.time(sqlCall(name, "SELECT * FROM people"), "000@example.com") // PostgreSQL may begin anywhere
 		})
 	})
 	if err != nil {

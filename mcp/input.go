@@ -2,6 +2,8 @@ package mcp
 
 import (
 	"encoding/json"
+	"maps"
+	"slices"
 
 	"github.com/kedge-mcp/kedge/internal/jsonx"
 )
@@ -34,10 +36,20 @@ func NeedsInput(result Object) bool {
 	return raw != nil && string(raw) != `"`+ResultComplete+`"` && result.Text("resultType") == ResultInputRequired
 }
 
-// Result returns in as a Handler's result.
+// Result returns in as a Handler does, with an error that is always nil.
 func (in InputRequired) Result() (Object, error) {
-	result, err := NewObject(in)
-	return result.With("resultType", jsonx.Quote(ResultInputRequired)), err
+	var result, requests Object // built by hand, so that a long form is not parsed again
+	for _, key := range slices.Sorted(maps.Keys(in.Requests)) {
+		q := in.Requests[key]
+		requests = append(requests, Member{key, Object{{"method", jsonx.Quote(q.Method)}, {"params", q.Params.JSON()}}.JSON()})
+	}
+	if requests != nil {
+		result = append(result, Member{"inputRequests", requests.JSON()})
+	}
+	if in.State != "" {
+		result = append(result, Member{"requestState", jsonx.Quote(in.State)})
+	}
+	return append(result, Member{"resultType", jsonx.Quote(ResultInputRequired)}), nil
 }
 
 // Answered returns the parameters of the retry: params with the answers, each
