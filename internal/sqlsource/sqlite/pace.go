@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/kedge-mcp/kedge/internal/quota"
@@ -11,6 +12,9 @@ const (
 	// A job that has run for quickTime goes on in turns of turnTime.
 	quickTime = 2 * time.Millisecond
 	turnTime  = 250 * time.Microsecond
+	// A turn that lasts for stuckTime lapses, so that a job which is held up in one
+	// instruction, or by the disk, does not hold up its caller's other queries.
+	stuckTime = 50 * time.Millisecond
 )
 
 // cores is for all databases, since they run in one process.
@@ -25,7 +29,8 @@ var cores = quota.NewCores()
 type pacer struct {
 	context.Context
 	due    time.Time
-	seated bool
+	seated atomic.Bool
+	lapse  *time.Timer
 }
 
 func newPacer(ctx context.Context) *pacer {
@@ -36,15 +41,24 @@ func newPacer(ctx context.Context) *pacer {
 func (p *pacer) Err() error {
 	if time.Until(p.due) <= 0 && p.Context.Err() == nil {
 		p.leave()
-		p.seated = cores.Enter(p.Context) == nil // otherwise the context has ended
+		if cores.Enter(p.Context) == nil { // otherwise the context has ended
+			p.seated.Store(true)
+			p.lapse = time.AfterFunc(stuckTime, p.unseat)
+		}
 		p.due = time.Now().Add(turnTime)
 	}
 	return p.Context.Err()
 }
 
 func (p *pacer) leave() {
-	if p.seated {
+	if p.lapse != nil {
+		p.lapse.Stop()
+	}
+	p.unseat()
+}
+
+func (p *pacer) unseat() {
+	if p.seated.Swap(false) {
 		cores.Leave(p.Context)
-		p.seated = false
 	}
 }
