@@ -111,8 +111,11 @@ func TestFormat1OfCallsUnderWay(t *testing.T) {
 	testenv.Eventually(t, "the task has its result", func() bool {
 		return strings.Contains(r.stateless("tasks/get", taskID1, task, canPoll).Body.String(), "({true})")
 	})
-	redis.Do("set", "{kedge}:"+taskKey1, done1)
-	r.stateless("tasks/get", taskID1, task, canPoll).is(200, "completed", `"result":{"content"`, "({true})")
+	resultWithin := strings.Replace(done1, "}}\n", `,"result":`, 1) + "}}"
+	for _, record := range []string{done1, resultWithin} {
+		redis.Do("set", "{kedge}:"+taskKey1, record)
+		r.stateless("tasks/get", taskID1, task, canPoll).is(200, "completed", `"result":{"content"`, "({true})")
+	}
 }
 
 func TestFormat1WithoutStore(t *testing.T) {
