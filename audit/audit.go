@@ -79,7 +79,7 @@ func (a *auditor) log(ctx context.Context, req *mcp.Request, ended outcome.Outco
 		add("caller", "(anonymous)")
 	}
 	add("method", req.Method)
-	if req.Method == mcp.MethodGetTask || req.Method == mcp.MethodUpdateTask || req.Method == mcp.MethodCancelTask {
+	if mcp.ConcernsTask(req.Method) {
 		add("task", digest(req.Target()))
 	} else {
 		add("target", req.Target())

@@ -98,14 +98,16 @@ func (o Object) Without(names ...string) Object {
 // Decode stores o in the value that v points to.
 func (o Object) Decode(v any) error { return jsonx.Unmarshal(o.JSON(), v) }
 
-// JSON returns o encoded.
-func (o Object) JSON() json.RawMessage {
-	size := 2
+// Size returns about how many bytes o's members take when encoded.
+func (o Object) Size() (size int) {
 	for _, m := range o {
-		size += len(m.Name) + len(m.Value) + 4
+		size += len(m.Name) + len(m.Value) + len(`"":,`)
 	}
-	return o.AppendJSON(make([]byte, 0, size))
+	return size
 }
+
+// JSON returns o encoded.
+func (o Object) JSON() json.RawMessage { return o.AppendJSON(make([]byte, 0, o.Size()+len("{}"))) }
 
 // AppendJSON appends o, encoded, to dst.
 func (o Object) AppendJSON(dst []byte) []byte {

@@ -17,6 +17,11 @@ const (
 	MethodCancelTask = "tasks/cancel"
 )
 
+// ConcernsTask reports whether method is one of those three.
+func ConcernsTask(method string) bool {
+	return method == MethodGetTask || method == MethodUpdateTask || method == MethodCancelTask
+}
+
 // TaskSupport says whether calls of a tool become tasks. The zero value means never.
 type TaskSupport string
 

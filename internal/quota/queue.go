@@ -152,8 +152,8 @@ func (q *Queue) lineOf(p party) int {
 }
 
 func (q *Queue) admits(p party) bool {
-	free, held := q.limit-q.used-1, q.held[p]
-	return free >= 0 && (held == 0 || held+1 <= free)
+	free := q.limit - q.used - 1
+	return free >= 0 && !pastShare(q.held[p], 1, free)
 }
 
 func (q *Queue) seat(p party) {

@@ -71,7 +71,7 @@ func (q *Quota) check(caller *mcp.Caller, n int64) error {
 		switch held := q.held[identity{caller.Issuer, caller.Subject}]; {
 		case held+n == 0:
 			return nil
-		case held > 0 && held+n > free:
+		case pastShare(held, n, free):
 			return fmt.Errorf("this caller has its share of a replica's %d %s", q.limit, q.what)
 		}
 	}
@@ -80,6 +80,10 @@ func (q *Quota) check(caller *mcp.Caller, n int64) error {
 	}
 	return nil
 }
+
+// pastShare reports whether whoever holds some, and takes n more, would hold more
+// than is then free.
+func pastShare[N int | int64](held, n, free N) bool { return held > 0 && held+n > free }
 
 func (q *Quota) add(caller *mcp.Caller, n int64) {
 	q.used.Add(n)

@@ -64,12 +64,9 @@ func (r *record) weight() int {
 	if !r.holds() {
 		return 0
 	}
-	size := 0
+	size := r.Data.Size()
 	for _, uri := range r.URIs {
 		size += len(uri) + len(`"",`)
-	}
-	for _, member := range r.Data {
-		size += len(member.Name) + len(member.Value) + len(`"":,`)
 	}
 	return 1 + size/bytesPerHolder
 }

@@ -45,14 +45,7 @@ type run struct {
 }
 
 // weigh returns how many tasks one that keeps these counts as.
-func weigh(kept ...mcp.Object) int { return 1 + sizeOf(slices.Concat(kept...))/bytesPerTask }
-
-func sizeOf(o mcp.Object) (size int) {
-	for _, member := range o {
-		size += len(member.Name) + len(member.Value) + len(`"":,`)
-	}
-	return size
-}
+func weigh(kept ...mcp.Object) int { return 1 + slices.Concat(kept...).Size()/bytesPerTask }
 
 // reserve announces a run before any record names it, so that a task never
 // looks abandoned while it starts. The run outlives ctx but keeps its values.
@@ -160,7 +153,7 @@ func (r *run) edit(edit func(*record)) error {
 // afford charges the caller for an outcome that will be kept, or returns the
 // failure that takes its place.
 func (r *run) afford(outcome *jsonrpc.Message) *jsonrpc.Message {
-	size := sizeOf(outcome.Result)
+	size := outcome.Result.Size()
 	if failure := outcome.Error; failure != nil {
 		size = 2*len(failure.Message) + len(failure.Data) // it is the task's status message too
 	}

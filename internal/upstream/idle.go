@@ -52,7 +52,7 @@ func (p *pool) review(c *child) {
 func (p *pool) notePending(c *child, req *mcp.Request, result mcp.Object) {
 	answered, asked := req.Params.Text("requestState"), result.Text("requestState")
 	task := ""
-	if concernsTask(req.Method) {
+	if mcp.ConcernsTask(req.Method) {
 		task = req.Target()
 	} else if isTask(result) {
 		task = result.Text("taskId")

@@ -18,10 +18,6 @@ type ticket struct {
 	Value   string `json:"x"`
 }
 
-func concernsTask(method string) bool {
-	return method == mcp.MethodGetTask || method == mcp.MethodUpdateTask || method == mcp.MethodCancelTask
-}
-
 func isTask(result mcp.Object) bool {
 	return string(result.Get("resultType")) == `"`+mcp.ResultTask+`"`
 }
@@ -37,7 +33,7 @@ func (u *Upstream) serveByTicket(ctx context.Context, k key, req *mcp.Request) (
 	switch {
 	case err != nil:
 		return nil, err
-	case concernsTask(req.Method) && result.Get("taskId") != nil:
+	case mcp.ConcernsTask(req.Method) && result.Get("taskId") != nil:
 		return result.With("taskId", req.Params.Get("taskId")), nil
 	case isTask(result):
 		member = "taskId"
@@ -52,7 +48,7 @@ func (u *Upstream) serveByTicket(ctx context.Context, k key, req *mcp.Request) (
 func redeem(k key, req *mcp.Request) (ticket, *mcp.Request, error) {
 	member := "requestState"
 	switch {
-	case concernsTask(req.Method):
+	case mcp.ConcernsTask(req.Method):
 		member = "taskId"
 	case req.Params.Get(member) == nil,
 		// In these, no seal has been checked.

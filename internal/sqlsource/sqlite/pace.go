@@ -2,7 +2,6 @@ package sqlite
 
 import (
 	"context"
-	"sync/atomic"
 	"time"
 
 	"github.com/kedge-mcp/kedge/internal/quota"
@@ -28,9 +27,8 @@ var cores = quota.NewCores()
 // may use it.
 type pacer struct {
 	context.Context
-	due    time.Time
-	seated atomic.Bool
-	lapse  *time.Timer
+	due   time.Time
+	lapse *time.Timer // runs for as long as the job has a turn
 }
 
 func newPacer(ctx context.Context) *pacer {
@@ -42,8 +40,7 @@ func (p *pacer) Err() error {
 	if time.Until(p.due) <= 0 && p.Context.Err() == nil {
 		p.leave()
 		if cores.Enter(p.Context) == nil { // otherwise the context has ended
-			p.seated.Store(true)
-			p.lapse = time.AfterFunc(stuckTime, p.unseat)
+			p.lapse = time.AfterFunc(stuckTime, func() { cores.Leave(p.Context) })
 		}
 		p.due = time.Now().Add(turnTime)
 	}
@@ -51,14 +48,7 @@ func (p *pacer) Err() error {
 }
 
 func (p *pacer) leave() {
-	if p.lapse != nil {
-		p.lapse.Stop()
-	}
-	p.unseat()
-}
-
-func (p *pacer) unseat() {
-	if p.seated.Swap(false) {
+	if p.lapse != nil && p.lapse.Stop() {
 		cores.Leave(p.Context)
 	}
 }
